@@ -1,0 +1,1 @@
+"""Buckets, the stores that hold them, prices, analysis and alerts."""

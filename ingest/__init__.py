@@ -1,0 +1,1 @@
+"""Sources of posts, and matching them against the watchlist."""

@@ -1,0 +1,1 @@
+"""Cleaning, the scorers, their training and their evaluation."""

@@ -1,0 +1,1 @@
+"""Sentiment counts for banks and tickers."""

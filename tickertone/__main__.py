@@ -1,0 +1,3 @@
+from tickertone.cli import main
+
+main()

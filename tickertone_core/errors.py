@@ -1,0 +1,9 @@
+"""Errors that are shown to the user as a message, with no traceback."""
+
+
+class UserError(Exception):
+    """Something the user can put right. The message names the cause and the cure."""
+
+
+class UnavailableError(UserError):
+    """A store or broker cannot be used just now. Services wait and try again."""

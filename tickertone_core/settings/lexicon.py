@@ -1,0 +1,7 @@
+"""Settings: the lexicon scorer."""
+
+from pydantic import BaseModel
+
+
+class LexiconSettings(BaseModel):
+    """The lexicon scorer."""

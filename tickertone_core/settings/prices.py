@@ -1,0 +1,7 @@
+"""Settings: price fetching."""
+
+from pydantic import BaseModel
+
+
+class PriceSettings(BaseModel):
+    """Price fetching."""
