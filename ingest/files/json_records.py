@@ -149,7 +149,7 @@ def _numbered_items(content: bytes, values: list[msgspec.Raw]) -> Iterator[tuple
     """Each top-level object, or item of a top-level array, with the line that it starts on."""
     line, position = 1, 0
     for value in values:
-        for item in _ITEMS.decode(value) if memoryview(value)[:1] == b"[" else [value]:
+        for item in _ITEMS.decode(value) if memoryview(value)[0] == ord("[") else [value]:
             payload = bytes(item)
             start = content.index(payload, position)
             line += content.count(b"\n", position, start)
