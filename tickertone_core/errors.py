@@ -7,3 +7,7 @@ class UserError(Exception):
 
 class UnavailableError(UserError):
     """A store or broker cannot be used just now. Services wait and try again."""
+
+
+class RolledBackError(Exception):
+    """The store has lost writes that came before this batch. Never shown: the worker rewinds."""

@@ -9,6 +9,9 @@ COLUMNS = (*LABELS, "own", "reposts")
 LEXICON_MEASURES = ("net_words", "positive_share", "weighted_net_words", "weighted_positive_share")
 """The lexicon scorer's extra columns: p - n, p / N, wp - wn and wp / N."""
 
+SCORE_DECIMALS = 4
+"""Scores are rounded to this, so that their sums are exact integers in any order."""
+
 Label = pl.Enum(LABELS)
 Column = pl.Enum(COLUMNS)
 Time = pl.Datetime("ms", "UTC")

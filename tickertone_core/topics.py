@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import StringConstraints
 
-TopicName = Annotated[str, StringConstraints(pattern=r"^[^\t\r\n]{1,60}$")]
+TopicName = Annotated[str, StringConstraints(pattern=r"^[^\t\r\n|]{1,60}$")]
 TopicPhrase = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"\w")]
 
 _PHRASES = {

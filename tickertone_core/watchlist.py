@@ -91,6 +91,10 @@ class Entity(BaseModel):
         return self
 
 
+def is_demo(entity_id: str) -> bool:
+    return entity_id.startswith("demo.")
+
+
 def entity_from_shorthand(word: str) -> dict[str, object]:
     """`@handle` or `$TICKER` as the fields of an entity."""
     word = word.strip()

@@ -64,10 +64,10 @@ class KafkaSettings(BaseModel):
         "", pattern=r"^[\w.-]*$", description="Put before every topic and group name."
     )
     kafka_posts_per_record: int = Field(
-        2000, ge=1, description="The most in one record. Use 1 if your own consumers need that."
+        500, ge=1, description="The most in one record. Use 1 if your own consumers need that."
     )
     kafka_partitions: int = Field(
-        4,
+        6,
         ge=1,
         description="Partitions of `posts` for live posts; replays get as many again. Read when "
         "the topic is created.",
@@ -75,10 +75,17 @@ class KafkaSettings(BaseModel):
     kafka_replicas: int = Field(1, ge=1, description="Replication factor of new topics.")
     kafka_retention_days: float = Field(7, gt=0, description="Retention of new topics.")
     kafka_retention_bytes: int = Field(
-        512 * 2**20, gt=0, description="Size limit for each partition of new topics."
+        2**30, gt=0, description="Size limit for each partition of new topics."
     )
-    kafka_max_lag: int = Field(
-        20_000, ge=1, description="Unread records at which the stage before waits."
+    kafka_backlog_bytes: int = Field(
+        2**28, gt=0, description="Unread bytes in a partition at which the stage before it waits."
+    )
+    kafka_max_bad_share: float = Field(
+        0.5,
+        ge=0,
+        le=1,
+        description="A worker stops when more than this share of its recent records is bad. "
+        "At 1 they all go to the dead letters.",
     )
     kafka_group_timeout: float = Field(
         15, ge=2, description="Seconds of silence after which a worker's partitions move on."
