@@ -6,6 +6,18 @@ import sys
 
 import typer
 
+from tickertone.commands import (
+    backfill,
+    counts,
+    demo,
+    prices,
+    replay,
+    score,
+    serve,
+    services,
+    status,
+    transfer,
+)
 from tickertone_core.errors import UserError
 
 app = typer.Typer(
@@ -15,6 +27,27 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+for command in (
+    demo.demo,
+    replay.replay,
+    counts.counts,
+    serve.serve,
+    serve.report,
+    score.score,
+    services.run,
+    backfill.backfill,
+    status.status,
+    counts.reset,
+    counts.forget,
+    transfer.export,
+    transfer.import_,
+    services.ingest,
+    services.scorer,
+    services.aggregator,
+    services.dead_letters,
+):
+    app.command(command.__name__.strip("_").replace("_", "-"))(command)
+app.add_typer(prices.app, name="prices")
 
 
 def main() -> None:

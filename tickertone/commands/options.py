@@ -1,9 +1,9 @@
 """Options that many commands share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from typer import Option
+from typer import Argument, Option
 
 if TYPE_CHECKING:
     from tickertone_core.settings import Settings
@@ -27,6 +27,17 @@ Scorer = Annotated[
 Kafka = Annotated[str | None, Option(metavar="HOST:PORT", help="Kafka brokers.")]
 From = Annotated[str | None, Option("--from", metavar="DATE", help="First day, as 2020-01-31.")]
 To = Annotated[str | None, Option("--to", metavar="DATE", help="Last day, included.")]
+Record = Annotated[
+    Path | None, Option(metavar="FILE", help="Also append the posts to a file for `replay`.")
+]
+Host = Annotated[str | None, Option(help="The dashboard's address (127.0.0.1).")]
+Port = Annotated[int | None, Option(help="The dashboard's port (8000).")]
+Ids = Annotated[list[str] | None, Argument(metavar="[ID]...", help="Entities; all if none.")]
+OutputFormat = Annotated[
+    Literal["table", "csv", "json"], Option("--format", case_sensitive=False, help="How to print.")
+]
+Unneeded = Annotated[list[str] | None, Option(hidden=True)]
+"""Accepted and not used, so that one set of options starts all three services."""
 
 
 def settings_from(config: Path | None, **options: Any) -> "Settings":
