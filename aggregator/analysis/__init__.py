@@ -1,0 +1,1 @@
+"""What the counts mean: usual levels, rising terms, trends and links with prices."""
