@@ -37,6 +37,9 @@ class Documents(Protocol):
         `change` gets None for a missing key, and runs again if another writer came first.
         """
 
+    def update_each(self, keys: list[str], change: Callable[[Any], Any]) -> Mapping[str, Any]:
+        """`update` for several keys, in one write."""
+
 
 class Coverage(Protocol):
     """When each live source was really reading (counting rule 9)."""

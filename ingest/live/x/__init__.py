@@ -1,0 +1,1 @@
+"""X, through tweepy: search, the filtered stream, and the money that both cost."""
