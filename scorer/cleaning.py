@@ -8,16 +8,16 @@ from typing import Literal
 
 import polars as pl
 
+from scorer.dictionary import look_up
 from scorer.stop_words import ENGLISH, NIGERIAN
+from tickertone_core.settings.lexicon import WordForm
 from tickertone_core.text import EMAIL_MASK, NUMBER_MASK
-
-WordForm = Literal["word", "stem", "lemma"]
 
 _MASKS = "|".join(pl.escape_regex(mask) for mask in (NUMBER_MASK, EMAIL_MASK))
 _NOT_WORDS = rf"https?://\S*|www\.\S+|pic\.twitter\.com/\S+|@[a-z0-9_]+|{_MASKS}"
 _CASHTAG = r"\$[a-z][a-z0-9_]*(?:\.[a-z]{1,2}(?-u:\b))?"
 _LETTER = r"\p{L}\p{M}"
-_TRIPLES = [letter * 3 for letter in ascii_lowercase]
+_TRIPLE = "|".join(letter * 3 for letter in ascii_lowercase)
 _RUN = "|".join(f"({letter * 2}){letter}+" for letter in ascii_lowercase)
 _PAIR = "".join(f"${{{group}}}" for group in range(1, len(ascii_lowercase) + 1))
 _LONGEST_STEMMED = 40
@@ -62,7 +62,7 @@ class Cleaning:
         )
         if self.shorten_runs:
             # Replacing with groups is slow, so only the few texts that need it pay.
-            rows = text.str.contains_any(_TRIPLES).arg_true()
+            rows = text.str.contains(_TRIPLE).arg_true()
             text = text.scatter(rows, text.gather(rows).str.replace_all(_RUN, _PAIR))
         if self.digits == "strip":
             return text.str.extract_all(self._token(_LETTER))
@@ -73,6 +73,8 @@ class Cleaning:
         """Each word in this set-up's form. The work is done once for each distinct word."""
         if self.form == "word":
             return words
+        if self.form == "lemma":
+            return look_up(words, "lemma").fill_null(words).alias(words.name)
         distinct = words.drop_nulls().unique()
         return words.replace(distinct, pl.Series(map(_stem, distinct), dtype=pl.String))
 

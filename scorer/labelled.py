@@ -1,17 +1,17 @@
 """Reads files of labelled texts, for training and evaluation."""
 
-import gzip
 import re
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import Literal
 
 import msgspec
 import polars as pl
 
 from tickertone_core.errors import UserError
+from tickertone_core.input_file import InputFile, open_input
 from tickertone_core.schemas import LABELS
+from tickertone_core.tables import Layout, Unreadable, table_rows
 from tickertone_core.text import prepare
 
 LABELLED = pl.Schema(
@@ -26,8 +26,8 @@ LABELLED = pl.Schema(
 """Only `text` and `label` are never null."""
 
 SPAN_SEPARATOR = "|"
-_CHUNK_BYTES = 2**24
-_SENTIMENT140_ROW = re.compile(rb'"?[024]"?,"?\d+"?,"?\w{3} \w{3} \d\d ')
+_SENTIMENT140_COLUMNS = ("label", "id", "date", "query", "user", "text")
+_SENTIMENT140_START = re.compile(r"[024],\d+,\w{3} \w{3} \d\d [\d:]{8} \w+ \d{4}")
 _SENTIMENT140_LABELS = {"0": "negative", "2": "neutral", "4": "positive"}
 _SYNONYMS = {"bullish": "positive", "bearish": "negative", "pos": "positive", "neg": "negative"}
 _RAW = {"row": pl.Int64(), **LABELLED, "score": pl.String()}
@@ -41,15 +41,16 @@ class _Row(msgspec.Struct, gc=False):
     spans: list[str] | None = None
 
 
-def read_labelled(path: Path, labels: tuple[str, ...] = LABELS) -> pl.DataFrame:
-    """The rows of a JSON Lines, CSV or Sentiment140 file, with texts as scorers see them.
+def read_labelled(
+    path: Path, labels: tuple[str, ...] = LABELS, needs: Literal["label", "score"] = "label"
+) -> pl.DataFrame:
+    """The rows of a JSON Lines, CSV, Excel or Sentiment140 file, with texts as scorers see them.
 
     A row with a `score` and no `label` is labelled by the score's sign.
     """
-    try:
-        chunks = [_checked(chunk, path, labels) for chunk in _chunks(path)]
-    except (EOFError, zlib.error, gzip.BadGzipFile):
-        raise UserError(f"{path} is cut short or damaged. Copy or download it again.") from None
+    with open_input(path) as file:
+        read = _json_lines if file.opening.startswith("{") else _table
+        chunks = [_checked(chunk, path, labels, needs) for chunk in read(file)]
     rows = pl.concat([LABELLED.to_frame(), *chunks])
     if rows.is_empty():
         raise UserError(f"{path} has no rows. Each needs a `text` and a `label`.")
@@ -63,70 +64,76 @@ def require_two_classes(rows: pl.DataFrame, path: Path | str) -> None:
         raise UserError(f"In {path}, {held}. At least two classes are needed.")
 
 
-def _chunks(path: Path) -> Iterator[pl.DataFrame]:
-    with path.open("rb") as file:
-        zipped = file.peek(2).startswith(b"\x1f\x8b")
-        stream: Any = gzip.GzipFile(fileobj=file) if zipped else file
-        if stream.peek(3).startswith(b"\xef\xbb\xbf"):
-            stream.read(3)
-        start = stream.peek(256).lstrip()
-        if start.startswith(b"{"):
-            yield from _json_lines(stream, path)
-        elif _SENTIMENT140_ROW.match(start):
-            yield from _sentiment140(stream, path)
-        elif start:
-            yield _table(path)
+def signed_and_balanced(rows: pl.DataFrame) -> pl.DataFrame:
+    """Adds the label as a `sign`, and a `weight` under which every sign weighs the same."""
+    signs = {"positive": 1, "negative": -1, "neutral": 0, "noise": 0}
+    return rows.with_columns(sign=pl.col("label").replace_strict(signs)).with_columns(
+        weight=pl.len() / pl.len().over("sign") / pl.col("sign").n_unique()
+    )
 
 
-def _json_lines(stream: IO[bytes], path: Path) -> Iterator[pl.DataFrame]:
+def number(text: pl.Expr) -> pl.Expr:
+    """A small number, with a decimal point or comma. Null if it is none."""
+    plain = text.str.strip_chars().str.replace_many([",", "−"], [".", "-"])
+    return plain.cast(pl.Float64, strict=False)
+
+
+def refuse_unreadable(name: str, unreadable: Unreadable) -> None:
+    """A model trained or judged on part of a file would mislead, so no row is passed over."""
+    for row, cause in unreadable:
+        raise UserError(f"{name}, row {row}: {cause.rstrip('.')}.")
+
+
+def _json_lines(file: InputFile) -> Iterator[pl.DataFrame]:
     decode = msgspec.json.Decoder(_Row).decode
-    number = 0
-    while lines := stream.readlines(_CHUNK_BYTES):
+    for block in file.blocks():
         numbers, rows = [], []
-        for line in lines:
-            number += 1
-            if line.isspace():
-                continue
-            try:
-                rows.append(decode(line))
-            except (msgspec.DecodeError, UnicodeDecodeError) as error:
-                raise UserError(f"{path}, row {number}: {error}.") from None
-            numbers.append(number)
+        for row, line in enumerate(block.data.split(b"\n"), block.first_line):
+            if line.strip():
+                try:
+                    rows.append(decode(line))
+                except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+                    refuse_unreadable(file.name, [(row, str(error))])
+                numbers.append(row)
         columns = {name: [getattr(row, name) for row in rows] for name in LABELLED}
         yield pl.DataFrame({"row": numbers, **columns}, _RAW, strict=False)
+    refuse_unreadable(file.name, file.damage)
 
 
-def _sentiment140(stream: IO[bytes], path: Path) -> Iterator[pl.DataFrame]:
-    first = 1
-    while lines := stream.readlines(_CHUNK_BYTES):
-        # Only the last of the six columns can hold a comma, and none holds a line break.
-        fields = pl.col("line").str.strip_chars_end().str.splitn(",", 6).struct
-        text = fields[5].str.strip_prefix('"').str.strip_suffix('"')
-        yield (
-            pl.DataFrame({"line": b"".join(lines).decode("latin-1").split("\n")})
-            .with_row_index("row", first)
-            .filter(pl.col("line").str.contains(r"[^\s,]"))
-            .select(
-                "row",
-                text=text.str.replace_all('""', '"', literal=True),
-                label=fields[0].str.strip_chars('"').replace(_SENTIMENT140_LABELS),
-            )
+def _table(file: InputFile) -> Iterator[pl.DataFrame]:
+    layout = Layout(
+        {
+            "text": ("text", "tweet", "message", "sentence"),
+            "label": ("label", "sentiment", "class"),
+            "target": ("target", "cashtag"),
+            "score": ("score", "sentiment score"),
+            "spans": ("spans",),
+        },
+        required=("text",),
+        headerless=_sentiment140_columns,
+        hint="Name the columns `text` and `label`, or use JSON Lines.",
+    )
+    for rows in table_rows(file, layout):
+        refuse_unreadable(file.name, rows.unreadable)
+        codes = _SENTIMENT140_LABELS if rows.header.names == _SENTIMENT140_COLUMNS else {}
+        yield rows.cells.rename({"line": "row"}).with_columns(
+            pl.col("text").fill_null(""),
+            pl.col("label").replace(codes),
+            pl.col("spans").str.split(SPAN_SEPARATOR).list.eval(pl.element().str.strip_chars()),
         )
-        first += len(lines)
 
 
-def _table(path: Path) -> pl.DataFrame:
-    table = pl.read_csv(path, infer_schema=False).rename(lambda name: name.strip().lower())
-    return table.with_row_index("row", 2)
+def _sentiment140_columns(row: list[str], line: int) -> tuple[str, ...] | None:
+    is_sentiment140 = len(row) == 6 and _SENTIMENT140_START.fullmatch(",".join(row[:3]))
+    return _SENTIMENT140_COLUMNS if is_sentiment140 else None
 
 
-def _checked(chunk: pl.DataFrame, path: Path, labels: tuple[str, ...]) -> pl.DataFrame:
-    absent = {name: pl.lit(None, dtype) for name, dtype in _RAW.items() if name not in chunk}
+def _checked(chunk: pl.DataFrame, path: Path, labels: tuple[str, ...], needs: str) -> pl.DataFrame:
     written = pl.col("score").str.strip_chars().replace("", None)
-    score = written.str.replace_many([",", "−"], [".", "-"]).cast(pl.Float64, strict=False)
+    score = number(written)
     by_sign = score.fill_nan(None).sign().cast(pl.Int8, strict=False)
     label = pl.col("label").str.strip_chars().str.to_lowercase().replace({**_SYNONYMS, "": None})
-    rows = chunk.with_columns(**absent).with_columns(
+    rows = chunk.with_columns(
         written=written,
         score=score,
         label=label.fill_null(
@@ -139,6 +146,8 @@ def _checked(chunk: pl.DataFrame, path: Path, labels: tuple[str, ...]) -> pl.Dat
         "there is no `text`": pl.col("text").is_null(),
         "the score '{written}' is not a number from -1 to 1": pl.col("written").is_not_null()
         & ~pl.col("score").is_between(-1, 1).fill_null(False),
+        "there is no `score`. Give a number from -1 to 1": pl.col("score").is_null()
+        & (needs == "score"),
         f"there is no `label`. Give one of {choices}": pl.col("label").is_null(),
         f"unknown label '{{label:.40}}'. Use one of {choices}": ~pl.col("label").is_in(labels),
     }

@@ -1,0 +1,1 @@
+"""Measures scorers on labelled files."""
