@@ -6,16 +6,17 @@ import gzip
 import io
 import lzma
 import os
+import re
 import select
 import sys
 import time
 import zlib
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import charset_normalizer
 import zstandard
@@ -68,7 +69,7 @@ class InputFile:
         self._stream = unpack(source) if unpack else source
         self._unpacked = 0
         self._next_line = 1
-        self.head = self._read(MB)
+        self.head = self._read(MB).removeprefix(codecs.BOM_UTF8)
         """The first bytes, unpacked but not decoded."""
         self.encoding = _encoding_of(self.head)
         self._blocks = self._split()
@@ -81,7 +82,7 @@ class InputFile:
 
     @property
     def opening(self) -> str:
-        return self.head[:4096].decode(self.encoding, "ignore").lstrip()
+        return self.head[:65_536].decode(self.encoding, "ignore").lstrip()
 
     def first_lines(self, limit: int = 100) -> Iterator[str]:
         """Look ahead, waiting for no more than is taken. `blocks` still starts at the top."""
@@ -116,9 +117,11 @@ class InputFile:
 
     def _split(self) -> Iterator[Block]:
         rest = b""
+        # Classic Mac OS line ends, which Excel still writes there.
+        is_mac = re.match(r"[^\r\n]*\r+[^\r\n]", self.opening)
         for piece in self._pieces(as_text=True):
-            if b"\n" not in piece:  # Classic Mac OS line ends, which Excel still writes there.
-                piece = piece[:-1].replace(b"\r", b"\n") + piece[-1:]
+            if is_mac:
+                piece = piece.replace(b"\r", b"\n")
             first_end = piece.find(b"\n")
             if len(rest) + (len(piece) if first_end < 0 else first_end) > MAX_LINE_BYTES:
                 raise UserError(
@@ -142,7 +145,7 @@ class InputFile:
         decoder = codecs.getincrementaldecoder(self.encoding)("replace")
         recode = as_text and self.encoding != "utf_8"
         size = min(self._block_bytes, MAX_LINE_BYTES)
-        piece = self.head.removeprefix(codecs.BOM_UTF8)
+        piece = self.head
         while piece:
             for start in range(0, len(piece), size):
                 part = piece[start : start + size]
@@ -192,15 +195,20 @@ def _encoding_of(head: bytes) -> str:
 @contextmanager
 def open_input(path: Path, block_bytes: int = BLOCK_BYTES) -> Iterator[InputFile]:
     """`-` is standard input."""
-    with ExitStack() as stack:
-        if str(path) == "-":
-            source = sys.stdin.buffer
-            if not isinstance(source, io.BufferedReader):
-                source = io.BufferedReader(cast(io.RawIOBase, source))
-            yield InputFile(source, "standard input", block_bytes)
-            return
-        try:
-            source = stack.enter_context(path.open("rb"))
-        except OSError as error:
-            raise UserError(f"Cannot read {path}: {error.strerror}.") from None
+    if str(path) == "-":
+        yield InputFile(_standard_input(), "standard input", block_bytes)
+        return
+    try:
+        source = path.open("rb")
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from None
+    with source:
         yield InputFile(source, str(path), block_bytes)
+
+
+def _standard_input() -> io.BufferedReader:
+    # A buffer of our own: Python aborts on exit if a thread is waiting inside that of `sys.stdin`.
+    try:
+        return io.BufferedReader(io.FileIO(sys.stdin.fileno(), closefd=False))
+    except io.UnsupportedOperation:  # Replaced by one in memory.
+        return io.BufferedReader(io.BytesIO(sys.stdin.buffer.read()))

@@ -52,8 +52,10 @@ class Layout:
     columns: Mapping[str, Sequence[str]]
     required: Sequence[str]
     headerless: Callable[[list[str]], Sequence[str] | None] = lambda row: None
-    """Given a row of a file that is known to have no header, the names of its columns."""
+    """The names of the columns, if the row shows a kind of file that has no header."""
     hint: str = "Rename the columns."
+    one_of: Sequence[str] = ()
+    """Roles of which one is needed too, so that a title such as "Tweets" is not the header."""
 
     def find(self, header: Sequence[str]) -> dict[str, int] | None:
         """The position of each role, or None if this is not the header."""
@@ -68,7 +70,9 @@ class Layout:
             if key is not None:
                 found[role] = positions[key]
         needed = {found.get(role) for role in self.required}
-        return found if None not in needed and len(needed) == len(self.required) else None
+        if None in needed or len(needed) < len(self.required):
+            return None
+        return None if self.one_of and found.keys().isdisjoint(self.one_of) else found
 
 
 @dataclass(frozen=True)
@@ -129,7 +133,8 @@ def _header_of(row: list[str], number: int, layout: Layout, separator: str | Non
 def _no_header(file: InputFile, layout: Layout, first_line: str) -> WrongKindError:
     if not file.opening:
         return WrongKindError(f"{file.name} is {'damaged' if file.damage else 'empty'}.")
-    wanted = " and ".join(f"'{layout.columns[role][0]}'" for role in layout.required)
+    roles = dict.fromkeys([*layout.required, *layout.one_of[:1]])
+    wanted = " and ".join(f"'{layout.columns[role][0]}'" for role in roles)
     return WrongKindError(
         f"{file.name} has no header row with {wanted}; it starts {first_line[:80]!r}.\n"
         + layout.hint
@@ -140,6 +145,9 @@ def _csv_rows(file: InputFile, header: Header, layout: Layout) -> Iterator[Rows]
     lines: list[str] = []
     first_line = header.line + 1
     for block in file.blocks():
+        if not lines and block.data.isspace():
+            first_line = max(first_line, block.first_line + block.line_count)
+            continue
         text = block.data.decode(errors="replace")
         lines += islice(io.StringIO(text), max(0, first_line - block.first_line), None)
         rows, used = _parse(lines, first_line, header, layout, is_last=False)

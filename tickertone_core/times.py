@@ -22,7 +22,6 @@ SPELT_TIMES = pl.Schema(
         # Milliseconds since 1970: in UTC if `zoned`, else as on the writer's clock.
         "ms": pl.Int64(),
         "zoned": pl.Boolean(),
-        "has_clock": pl.Boolean(),
         # A zone is named, but one like CST or IST that stands for several.
         "vague_zone": pl.Boolean(),
     }
@@ -109,7 +108,7 @@ def read_common_times(texts: pl.Series) -> pl.DataFrame | None:
     for pattern, zoned in _COMMON_FORMATS.items():
         if _strptime(texts.head(3), pattern).null_count() < min(3, len(texts)):
             times = pl.DataFrame({"ms": _strptime(texts, pattern)}).with_columns(
-                ms=_in_range(pl.col("ms")), zoned=zoned, has_clock=True, vague_zone=False
+                ms=_in_range(pl.col("ms")), zoned=zoned, vague_zone=False
             )
             return times if times["ms"].null_count() == texts.null_count() else None
     return None
@@ -173,7 +172,6 @@ def _read_numbers(text: pl.Series) -> pl.DataFrame:
         .select(
             ms=_in_range(ms.cast(pl.Int64, strict=False)),
             zoned=~is_serial,
-            has_clock=~is_serial | (number % 1 > 0),
             vague_zone=False,
         )
     )
@@ -211,7 +209,6 @@ def _read_words(text: pl.Series, order: DateOrder) -> pl.DataFrame:
             )
         ),
         zoned=pl.col("offset").is_not_null(),
-        has_clock=has_clock,
         vague_zone=pl.col("offset").is_null() & pl.col("zone").is_not_null(),
     )
 
@@ -219,7 +216,7 @@ def _read_words(text: pl.Series, order: DateOrder) -> pl.DataFrame:
 def _read_dates(texts: pl.Series, order: DateOrder) -> pl.Series:
     """Days since 1970. A file has few different dates, so each is read once."""
     distinct = texts.unique().drop_nulls()
-    words = distinct.str.replace_all(_FILLER, "$1").str.replace_all(r"[\s,./'-]+", " ")
+    words = distinct.str.replace_all(_FILLER, "$1").str.replace_all(r"[\s,./'·-]+", " ")
     found = [
         words.str.strip_chars().str.extract_groups(pattern).struct
         for pattern in (*_DATES, _ORDERED_DATES[order])

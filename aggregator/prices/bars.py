@@ -1,5 +1,6 @@
 """Bars, and how they lie in the store: a document of columns for each entity and year."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
@@ -7,9 +8,11 @@ from typing import Any
 
 import polars as pl
 
+from tickertone_core.errors import UserError
 from tickertone_core.state import State
 
 DAILY, WEEKLY, MONTHLY = 1440, 7 * 1440, 31 * 1440
+_LONG_INTERVALS = {"1d": DAILY, "1wk": WEEKLY, "1mo": MONTHLY}
 PRICES = ("open", "high", "low", "close")
 
 BARS = pl.Schema(
@@ -39,6 +42,20 @@ class History:
     """The first day at the new price, and how many shares each one became."""
     split_adjusted: bool = False
     """Whether the source says that the bars already allow for `splits`."""
+
+
+def minutes_in(interval: str) -> int:
+    """`30m`, `1h`, `1d`, `1wk` or `1mo`."""
+    if short := re.fullmatch(r"([1-9]\d{0,2})m|([1-8])h", interval):
+        return int(short[1]) if short[1] else 60 * int(short[2])
+    if interval not in _LONG_INTERVALS:
+        raise UserError(f"Bars of '{interval}' cannot be read. Use 30m, 1h, 1d, 1wk, 1mo or such.")
+    return _LONG_INTERVALS[interval]
+
+
+def interval_of(minutes: int) -> str:
+    short = f"{minutes}m" if minutes % 60 else f"{minutes // 60}h"
+    return next((name for name, length in _LONG_INTERVALS.items() if length == minutes), short)
 
 
 def stored_ids(state: State) -> set[str]:

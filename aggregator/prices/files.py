@@ -101,7 +101,8 @@ def history_from_rows(
         comma_separated=rows.header.separator in (",", None),
     )
     parsed = read_times(cells["time"], order).with_columns(
-        *(read_numbers(cells[role], mark).alias(role) for role in (*PRICES, "volume", "split")),
+        *(read_numbers(cells[role], mark).alias(role) for role in (*PRICES, "split")),
+        volume=read_numbers(cells["volume"], mark).fill_null(read_numbers(cells["volume"])),
         offset=written_offsets(cells["time"]),
         line=cells["line"],
     )

@@ -1,6 +1,5 @@
 """Bars from Yahoo: fetched through yfinance, or from a saved answer of its chart API."""
 
-import re
 from dataclasses import replace
 from datetime import date, datetime
 from typing import Any
@@ -8,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 import polars as pl
 
-from aggregator.prices.bars import BARS, DAILY, KEY, MONTHLY, PRICES, WEEKLY, History
+from aggregator.prices.bars import BARS, KEY, PRICES, History, minutes_in
 from aggregator.prices.labels import place_bars
 from aggregator.prices.markets import market_of
 from tickertone_core.errors import UserError
@@ -17,16 +16,6 @@ from tickertone_core.watchlist import Entity
 
 _VALUES = (*PRICES, "volume")
 _TIMEOUT_SECONDS = 20
-
-
-def minutes_in(interval: str) -> int:
-    """`30m`, `1h`, `1d`, `1wk` or `1mo`."""
-    longer = {"1d": DAILY, "1wk": WEEKLY, "1mo": MONTHLY}
-    if short := re.fullmatch(r"([1-9]\d{0,2})m|([1-8])h", interval):
-        return int(short[1]) if short[1] else 60 * int(short[2])
-    if interval not in longer:
-        raise UserError(f"Bars of '{interval}' cannot be read. Use 30m, 1h, 1d, 1wk, 1mo or such.")
-    return longer[interval]
 
 
 def fetch(entity: Entity, symbol: str, interval: str, since: date) -> History:

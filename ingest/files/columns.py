@@ -1,5 +1,6 @@
 """Posts from named columns: CSV, workbooks, and JSON records in no format of their own."""
 
+import logging
 from collections.abc import Sequence
 
 import polars as pl
@@ -7,7 +8,7 @@ import polars as pl
 from ingest.files.options import ReadOptions
 from ingest.formats import SHEET_FORMATS
 from ingest.formats.base import DRAFTS
-from ingest.formats.finishing import exact_id
+from ingest.formats.finishing import exact_ids
 from tickertone_core.tables import Layout
 from tickertone_core.times import join_clock
 
@@ -36,7 +37,11 @@ _HINT = (
     "If it holds posts, name the columns with --text-column, --time-column, --id-column and "
     "--author-column. docs/files.md lists the formats."
 )
+# Excel keeps 15 digits and a float 17, and both pad with zeros. A few true ids end so by chance.
+_PADDINGS = {r"^\d{17}0+$": 0.9, r"^\d{15}0{2,}$": 0.2}
 _FEW_IDS = 5
+
+log = logging.getLogger(__name__)
 
 
 def layout_for(options: ReadOptions) -> Layout:
@@ -55,35 +60,35 @@ def layout_for(options: ReadOptions) -> Layout:
     return Layout(
         columns | named,
         required=list(dict.fromkeys(["text", *named])),
-        headerless=lambda row: next(filter(None, (s.headerless(row) for s in SHEET_FORMATS)), None),
+        headerless=_names_without_header,
         hint=_HINT,
+        one_of=("time", "id", "link"),
     )
+
+
+def _names_without_header(row: list[str]) -> Sequence[str] | None:
+    return next(filter(None, (sheet.headerless(row) for sheet in SHEET_FORMATS)), None)
 
 
 class ColumnReader:
     """Drafts from one file's cells."""
 
-    def __init__(self) -> None:
-        self._ids_are_rounded: bool | None = None
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._rounded: str | None = None
+        self._has_warned = False
 
     def drafts(self, cells: pl.DataFrame) -> pl.DataFrame:
         for sheet in SHEET_FORMATS:
             cells = sheet.tidy(cells)
-        cells = cells.with_columns(exact_id(pl.col("id")), exact_id(pl.col("author_id")))
-        if self._ids_are_rounded is None:
-            self._ids_are_rounded = _are_rounded(cells["id"])
-        post_id, text, long_text = pl.col("id"), pl.col("text"), pl.col("long_text")
-        if self._ids_are_rounded:
-            post_id = pl.when(~post_id.str.contains(r"^\d{15}\d*0$")).then(post_id)
-            post_id = pl.coalesce(_id_in_link(), post_id)
-        else:
-            post_id = pl.coalesce(post_id, _id_in_link())
+        cells = self._with_exact_ids(cells)
+        text, long_text = pl.col("text"), pl.col("long_text")
         longer = pl.when(long_text.str.len_bytes() > text.str.len_bytes()).then(long_text)
         # pandas writes snscrape's whole user object into one cell.
         inner_name = pl.col("username").str.extract(r"""['"](?:username|screen_name)['"]: .(\w+)""")
         return cells.select(
             record="line",
-            id=post_id,
+            id="id",
             time=join_clock(pl.col("time"), pl.col("clock")) if cells["clock"].count() else "time",
             text=pl.coalesce(_given("original_text"), longer, text, long_text),
             author_id="author_id",
@@ -92,6 +97,29 @@ class ColumnReader:
             | _given("repost_of").is_not_null(),
             first_id=pl.col("versions").str.extract(r"^\W*(\d+)\W*[,|;]"),
         ).cast(DRAFTS)
+
+    def _with_exact_ids(self, cells: pl.DataFrame) -> pl.DataFrame:
+        """A rounded id may be several posts', so it counts as none."""
+        written = cells["id"]
+        cells = cells.with_columns(exact_ids(written), exact_ids(cells["author_id"]))
+        self._rounded = self._rounded or _rounding_in(cells)
+        post_id = pl.col("id")
+        if self._rounded:
+            post_id = pl.when(~post_id.str.contains(self._rounded)).then(post_id)
+        cells = cells.with_columns(
+            id=pl.coalesce(post_id, _id_in_link()) if cells["link"].count() else post_id
+        )
+        lost = written.filter(cells["id"].is_null()).drop_nulls()
+        lost = lost.filter(lost.str.contains(r"\d"))
+        if len(lost) and not self._has_warned:
+            self._has_warned = True
+            log.warning(
+                "%s has rounded ids, such as %r. Its posts are told apart by author, time and "
+                "text, and will not be recognised in a file that has their true ids.",
+                self._name,
+                lost[0][:40],
+            )
+        return cells
 
 
 def _given(role: str) -> pl.Expr:
@@ -106,10 +134,13 @@ def _id_in_link() -> pl.Expr:
     return pl.when(author.is_null() | (owner == author) | (owner == "i")).then(parts.struct[1])
 
 
-def _are_rounded(ids: pl.Series) -> bool | None:
-    """Excel keeps 15 digits and a float 17, then pads with zeros. None if no id is that long."""
-    long = ids.filter(ids.str.contains(r"^\d{18,}$")).unique()
-    if long.is_empty():
-        return None
-    kept = 17 if len(long) >= _FEW_IDS else 15
-    return bool(long.str.slice(kept).str.contains("^0+$").all())
+def _rounding_in(cells: pl.DataFrame) -> str | None:
+    """The pattern of rounded ids, if too many fit it or one that fits stands for two texts."""
+    long = cells.select("id", "text").filter(pl.col("id").str.contains(r"^\d{17,}$"))
+    for pattern, telling_share in _PADDINGS.items():
+        padded = long.filter(pl.col("id").str.contains(pattern))
+        is_common = padded["id"].n_unique() >= _FEW_IDS and len(padded) > telling_share * len(long)
+        is_shared = padded.unique()["id"].is_duplicated().any() and len(padded) > len(long) / 5
+        if is_common or is_shared:
+            return pattern
+    return None

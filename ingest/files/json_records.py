@@ -41,11 +41,11 @@ def is_a_record(line: str) -> bool:
 
 
 class JsonReader:
-    def __init__(self, layout: Layout, *, columns_are_named: bool) -> None:
+    def __init__(self, name: str, layout: Layout, *, columns_are_named: bool) -> None:
         self._layout = layout
         self._columns_are_named = columns_are_named
         self._sorter = Sorter(JSON_FORMATS)
-        self._columns = ColumnReader()
+        self._columns = ColumnReader(name)
         self._positions: dict[tuple[str, ...], dict[str, int] | None] = {}
         self._plain: list[dict[str, Any]] = []
         self._unreadable: Unreadable = []

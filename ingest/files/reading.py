@@ -83,7 +83,7 @@ def _read_file(path: Path, options: ReadOptions) -> Iterator[Batch]:
 def _drafted(file: InputFile, options: ReadOptions) -> Iterator[Drafted]:
     layout = layout_for(options)
     named = options.id_column, options.time_column, options.text_column, options.author_column
-    json = JsonReader(layout, columns_are_named=any(named))
+    json = JsonReader(file.name, layout, columns_are_named=any(named))
     if starts_a_document(file.opening):
         return json.document(file)
     for number, line in enumerate(() if is_workbook(file) else file.first_lines(), 1):
@@ -93,7 +93,7 @@ def _drafted(file: InputFile, options: ReadOptions) -> Iterator[Drafted]:
             break
     if file.opening.startswith("{"):
         return json.lines(file)
-    columns = ColumnReader()
+    columns = ColumnReader(file.name)
     return (Drafted(columns.drafts(r.cells), r.unreadable) for r in table_rows(file, layout))
 
 

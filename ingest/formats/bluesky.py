@@ -25,7 +25,7 @@ class Commit(Record):
 class Event(Record):
     did: str
     # When the network saw it. The record's own `createdAt` is whatever its author's app says.
-    time_us: int
+    time_us: int | float | str
     commit: Commit | None = None
 
 
@@ -50,7 +50,7 @@ class PostView(Record, rename="camel"):
     indexed_at: str
 
 
-def _commit_drafts(did: str, time: str | int | None, commit: Commit | None) -> Iterator[Draft]:
+def _commit_drafts(did: str, time: str | None, commit: Commit | None) -> Iterator[Draft]:
     if commit and commit.collection == COLLECTION and commit.rkey and commit.record:
         text = commit.record.text if isinstance(commit.record.text, str) else None
         yield Draft(f"at://{did}/{COLLECTION}/{commit.rkey}", time, text, did)
@@ -58,7 +58,7 @@ def _commit_drafts(did: str, time: str | int | None, commit: Commit | None) -> I
 
 def _drafts_in(record: Event | Frame | PostView) -> Iterator[Draft]:
     if isinstance(record, Event):
-        yield from _commit_drafts(record.did, record.time_us, record.commit)
+        yield from _commit_drafts(record.did, str(record.time_us), record.commit)
     elif isinstance(record, Frame):
         yield from _commit_drafts(record.payload.did, record.payload.time, record.payload)
     elif isinstance(text := record.record.text, str):

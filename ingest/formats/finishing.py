@@ -25,8 +25,7 @@ def finish(
     `times` is the drafts' `time` as `read_times` gives it.
     """
     frame = drafts.hstack(read_times(drafts["time"]) if times is None else times)
-    if not frame["id"].str.contains(_PLAIN_ID).all():
-        frame = frame.with_columns(id=exact_id(pl.col("id")))
+    frame = frame.with_columns(id=exact_ids(frame["id"]))
     if frame["ms"].has_nulls() or not frame["zoned"].all():
         frame = _place_in_time(frame, timezone)
     else:
@@ -49,10 +48,12 @@ def finish(
     return posts.select(POSTS.names()), unreadable
 
 
-def exact_id(text: pl.Expr) -> pl.Expr:
-    """An id without a spreadsheet's decoration, or null if it is missing or visibly rounded."""
-    bare = text.str.strip_chars().str.replace(r"""^(?i:id:|['="\s])*(\d+)(?:\.0+)?["']*$""", "$1")
-    return pl.when(~bare.str.contains(_NO_ID)).then(bare)
+def exact_ids(ids: pl.Series) -> pl.Series:
+    """Ids without a spreadsheet's decoration, and null for those missing or visibly rounded."""
+    if ids.str.contains(_PLAIN_ID).all():
+        return ids
+    bare = ids.str.strip_chars().str.replace(r"""^(?i:id:|['="\s])*(\d+)(?:\.0+)?["']*$""", "$1")
+    return pl.select(pl.when(~bare.str.contains(_NO_ID)).then(bare)).to_series()
 
 
 def _time_in_id(post_id: pl.Expr) -> pl.Expr:

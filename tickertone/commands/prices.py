@@ -48,9 +48,9 @@ def import_prices(
     """Add the bars of a price export to an entity."""
     import dataclasses
 
+    from aggregator.prices.bars import interval_of, minutes_in
     from aggregator.prices.files import PriceOptions, read_prices
     from aggregator.prices.merging import add_history
-    from aggregator.prices.yahoo import minutes_in
     from aggregator.store import open_store
     from tickertone_core.errors import UserError
 
@@ -69,10 +69,10 @@ def import_prices(
     _warn(merged.notes)
     market = merged.market
     if market.is_assumed:
-        _warn([f"Taking days to close at {market.closes_at:%H:%M} in {market.closing_zone}; "
-               "price.closes_at sets the true time."])  # fmt: skip
+        close = f"{market.closes_at:%H:%M} in {market.closing_zone}"
+        _warn([f"Taking the market to close at {close}. Set price.closes_at if it does not."])
     days = merged.bars["end"].dt.convert_time_zone(market.closing_zone).dt.date()
-    length = _interval(merged.bars["minutes"][0])
+    length = interval_of(merged.bars["minutes"][0])
     print(f"Imported {len(days):,} bars of {length} for {entity.id}, {days[0]} to {days[-1]}.")
 
 
@@ -91,6 +91,7 @@ def list_prices(
     import polars as pl
 
     from aggregator.prices import known_bars
+    from aggregator.prices.bars import interval_of
     from aggregator.store import open_store
     from tickertone.api import parse_day
     from tickertone.output import print_frame
@@ -106,7 +107,7 @@ def list_prices(
         bars = bars.filter(end.dt.date() <= parse_day(last))
     if bars.is_empty():
         _warn([f"No prices for {entity.id}. Add some with `prices import` or `prices fetch`."])
-    intervals = {minutes: _interval(minutes) for minutes in bars["minutes"].unique()}
+    intervals = {minutes: interval_of(minutes) for minutes in bars["minutes"].unique()}
     rows = bars.select(
         end.dt.to_string("%Y-%m-%dT%H:%M:%S%:z"),
         pl.col("close", "open", "high", "low"),
@@ -188,13 +189,6 @@ def _parse_split(text: str) -> tuple["date", float]:
             f"--split '{text}': give the first day at the new price and the ratio, "
             "as 2014-06-09=7 or 2011-05-09=1:10."
         ) from None
-
-
-def _interval(minutes: int) -> str:
-    from aggregator.prices.bars import DAILY, MONTHLY, WEEKLY
-
-    short = f"{minutes}m" if minutes % 60 else f"{minutes // 60}h"
-    return {DAILY: "1d", WEEKLY: "1wk", MONTHLY: "1mo"}.get(minutes, short)
 
 
 def _warn(notes: list[str]) -> None:
