@@ -123,7 +123,7 @@ def _table(file: InputFile) -> Iterator[pl.DataFrame]:
         )
 
 
-def _sentiment140_columns(row: list[str], line: int) -> tuple[str, ...] | None:
+def _sentiment140_columns(row: list[str]) -> tuple[str, ...] | None:
     is_sentiment140 = len(row) == 6 and _SENTIMENT140_START.fullmatch(",".join(row[:3]))
     return _SENTIMENT140_COLUMNS if is_sentiment140 else None
 

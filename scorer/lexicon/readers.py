@@ -33,9 +33,9 @@ _WORD_LIST = Layout(
         "pos": ("pos", "part of speech"),
     },
     required=("word", "polarity"),
-    headerless=lambda row, line: (
+    headerless=lambda row: (
         ("word", "polarity")
-        if line == 1 and len(row) == 2 and re.fullmatch(_POLARITY_CELL, row[1].strip().lower())
+        if len(row) == 2 and re.fullmatch(_POLARITY_CELL, row[1].strip().lower())
         else None
     ),
     hint="Give each word a polarity: positive, negative, neutral or a number.",

@@ -78,4 +78,4 @@ class Tokens:
         # Only the last negator matters, for no earlier one reaches further. Nor is it negated.
         last = np.searchsorted(self.negators, positions, side="right") - 1
         is_reached = positions < np.append(ends, 0)[last]
-        return np.logical_and(is_reached, positions != np.append(self.negators, -1)[last])
+        return np.where(positions == np.append(self.negators, -1)[last], False, is_reached)
