@@ -34,6 +34,8 @@ def read_counts(
     first: date | None = None,
     last: date | None = None,
     scorer: str | None = None,
+    *,
+    closes: bool = True,
 ) -> pl.DataFrame:
     """Buckets from day `first` to `last`, both included; without them, all of an entity's."""
     if by not in BUCKETS_A_DAY:
@@ -55,7 +57,7 @@ def read_counts(
         totals = _summed(grid, days, ["entity", "day"])
     else:
         totals = _quarter_totals(store, scorer, grid)
-    rows = _with_coverage(_with_closes(store, entities, totals), readings)
+    rows = _with_coverage(_with_closes(store, entities if closes else {}, totals), readings)
     return _finish(rows, scorer)
 
 

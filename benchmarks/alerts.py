@@ -98,7 +98,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=1000)
     parser.add_argument("--months", type=int, default=200)
-    parser.add_argument("--seed", type=int, default=2027)
+    parser.add_argument("--seed", type=int, default=7)
     options = parser.parse_args()
     cases = {
         "Mean 20 an hour, usual rate 20 or more": (20, "busy"),

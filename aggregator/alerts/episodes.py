@@ -13,6 +13,7 @@ from aggregator.alerts.surges import Quarters, Surge, find_surges
 from aggregator.analysis.clock import with_local_time
 from aggregator.counts import day_range, read_counts
 from aggregator.details import read_examples
+from aggregator.reasons import NO_TOPIC
 from aggregator.store import Store
 from tickertone_core.schemas import COLUMNS
 from tickertone_core.watchlist import Entity
@@ -49,7 +50,9 @@ def update_surges(store: Store, entity: Entity, scorer: str, min_posts: int) -> 
     volume: dict[str, int] = store.documents("volume").get(entity.id) or {}
     first, last = days
     last = max([last, *(local_time(int(hour), entity.timezone).date() for hour in volume)])
-    daily = with_local_time(read_counts(store, [entity.id], "day", first, last, scorer))
+    daily = with_local_time(
+        read_counts(store, [entity.id], "day", first, last, scorer, closes=False)
+    )
     digest = _digest(daily, date.max, min_posts, volume)
     if digest == ledger.digest:
         return
@@ -107,7 +110,9 @@ def _search(
 ) -> Iterator[Alert]:
     # The day before `since` is judged too, for the windows that span midnight.
     origin = max(first, since - timedelta(HISTORY_DAYS + 1))
-    rows = with_local_time(read_counts(store, [entity.id], "quarter", origin, last, scorer))
+    rows = with_local_time(
+        read_counts(store, [entity.id], "quarter", origin, last, scorer, closes=False)
+    )
     quarters = _as_quarters(rows, volume, from_first_post=origin == first)
     for surge in find_surges(quarters, min_posts, max((since - origin).days - 1, 0)):
         if rows["day"][surge.flagged] >= since:
@@ -142,7 +147,11 @@ def _describe(store: Store, entity: Entity, scorer: str, rows: pl.DataFrame, sur
     )
     complaints = posts.filter("sampled")
     topics = complaints["topics"].explode().drop_nulls().rename("topic").value_counts()
-    top = topics.sort("count", "topic", descending=[True, False]).head(3)
+    top = (
+        topics.filter(pl.col("topic") != NO_TOPIC)
+        .sort("count", "topic", descending=[True, False])
+        .head(3)
+    )
     what = "negative posts" if surge.kind == "negative" else "mentions"
     usual = f"about {surge.usual:,.0f}" if surge.usual >= 1.5 else "at most one"
     detail = f"{surge.count:,} {what}, against {usual} at that time in a usual week."

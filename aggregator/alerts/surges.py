@@ -21,7 +21,7 @@ WINDOWS = (1, 2, 3, 4, 8)
 QUIET_QUARTERS = 8
 """An episode is over after this long back at the usual level."""
 
-TRIGGER_CHANCE: dict[Series, float] = {"negative": 1e-4, "volume": 2e-5}
+TRIGGER_CHANCE: dict[Series, float] = {"negative": 1.5e-4, "volume": 2e-5}
 """How unlikely a window must be. Together these give under one false alarm a month."""
 
 _STILL_HIGH_CHANCE = 5e-3

@@ -45,6 +45,12 @@ def test_a_support_line_joins_higher_lows():
     assert support_lines(values[::-1]) == []
 
 
+def test_a_closed_market_neither_makes_nor_hides_a_low():
+    (line,) = support_lines(np.array([5, 4, 1, 4, 5, 4, 2, 5, 6.0]).repeat(3))
+    assert line.lows == [8, 20]
+    assert support_lines(np.arange(20.0).repeat(3)) == []
+
+
 def test_no_value_lies_under_a_support_line():
     rng = np.random.default_rng(0)
     walks = np.where(rng.random((50, 200)) < 0.1, np.nan, rng.normal(size=(50, 200)).cumsum(axis=1))

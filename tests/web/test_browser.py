@@ -4,8 +4,8 @@ from datetime import timedelta
 
 from playwright.sync_api import expect
 
-from tests.support.scored import scored
-from tests.web.sample import ACME, END, ODD, OUTAGE, fill
+from tests.support.scored import add_closes, scored
+from tests.web.sample import ACME, END, MARKUP, ODD, OUTAGE, fill
 from tickertone_core.watchlist import Entity
 
 
@@ -16,7 +16,7 @@ def test_overview_to_bank_to_day_to_posts(file_store, address, page):
     expect(page.get_by_role("row", name="Acme Bank")).to_contain_text("64▲ 167%")
     expect(page.get_by_role("row", name="Odd")).to_contain_text(ODD.name)
     expect(page.get_by_text("Acme Bank: surge in negative posts")).to_be_visible()
-    expect(page.get_by_text("<a href='/x'>Odd</a><…")).to_be_attached()  # In the totals chart.
+    expect(page.get_by_text("<a href='/x'>Odd</a><scri…")).to_be_attached()  # In the totals chart.
 
     page.get_by_role("link", name="Acme Bank").first.click()
     chart = page.get_by_role("img", name="Counts, sentiment and price over time")
@@ -65,6 +65,20 @@ def test_by_keyboard_on_a_phone(file_store, address, page):
         assert page.evaluate("document.documentElement.scrollWidth") == 360
     page.get_by_label("From").press_sequentially("03202020", delay=150)
     expect(page).to_have_url(f"{address}#/price?from=2020-03-20&to=2020-03-30&entity=acme")
+
+
+def test_prices_and_a_silent_source(file_store, address, page):
+    fill(file_store)
+    add_closes(file_store, ACME, "2020-03-20", [5, 4, 1, 4, 5, 4, 2, 5, 6, 5, 3, 6, 7])
+    source = {"alive_at": END.timestamp(), "silent_after": 120, "problem": MARKUP}
+    file_store.documents("sources").put({"x": source | {"spend": {"day": 1.2, "day_cap": 2.5}}})
+    page.goto(f"{address}#/price?entity=acme")
+    expect(page.get_by_text("Prices are stale.")).to_be_visible()
+    expect(page.get_by_text("Too little data to say.")).to_be_visible()
+    expect(page.get_by_text("Dashed lines run under higher lows")).to_be_visible()
+    page.goto(f"{address}#/alerts")
+    expect(page.get_by_role("heading", name="The x source has gone silent")).to_be_visible()
+    expect(page.get_by_role("row", name="silent")).to_contain_text(f"{MARKUP}$1.20 of $2.50")
 
 
 def test_only_the_demo_is_marked_as_one(file_store, address, page):

@@ -66,7 +66,10 @@ class RangeQuery:
     last: Last = None
     span: Annotated[
         str,
-        Query(pattern=r"^(all|[1-9][0-9]{0,3})$", description="Without `from`: days, or `all`."),
+        Query(
+            pattern=r"^(all|[1-9][0-9]{0,3})$",
+            description="With no first day: how many days, or all.",
+        ),
     ] = "all"
     scorer: Scorer = None
 

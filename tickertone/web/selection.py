@@ -81,12 +81,17 @@ class Selection:
     def days(self) -> list[date]:
         return [self.first + timedelta(n) for n in range((self.last - self.first).days + 1)]
 
-    def counts(self, by: str, first: date | None = None, last: date | None = None) -> pl.DataFrame:
+    def counts(
+        self, by: str, first: date | None = None, last: date | None = None, closes: bool = False
+    ) -> pl.DataFrame:
         first, last = first or self.first, last or self.last
         if ((last - first).days + 1) * len(self.entities) * BUCKETS_A_DAY[by] > MAX_BUCKETS:
             problem = f"a view holds at most {MAX_BUCKETS:,} buckets. Choose a shorter range."
             raise ParameterError("from", problem)
-        return with_local_time(read_counts(self.store, self.ids, by, first, last, self.scorer))
+        # The whole watchlist is one read, and ids are one each.
+        ids = self.ids if len(self.entities) < 10 else None
+        rows = read_counts(self.store, ids, by, first, last, self.scorer, closes=closes)
+        return with_local_time(rows.filter(pl.col("entity").is_in(self.ids)))
 
     def heading(self) -> Payload:
         return {"from": self.first, "to": self.last, "scorer": self.scorer}
@@ -107,7 +112,7 @@ def select(
     now = max(map(today, entities), default=date.today())
     if first and last:
         return Selection(store, entities, scorer, first, last)
-    known = day_range(store, [e.id for e in entities], scorer)
+    known = day_range(store, ids, scorer)
     earliest, latest = known or (now, now)
     if last is None:
         # One post with a mistyped year must not move "today" into the future.

@@ -22,7 +22,8 @@ function alertItem(alert, explain) {
 export const alertList = (alerts, { explain = true } = {}) => h("ul", { class: "list" }, alerts.map((alert) => alertItem(alert, explain)));
 
 function sourceTable(sources) {
-  const dollars = (spend, period) => (spend ? `$${(spend[period] ?? 0).toFixed(2)}${spend[`${period}_cap`] == null ? "" : ` of $${number(spend[`${period}_cap`])}`}` : "–");
+  const dollars = (spend, period) =>
+    [spend?.[period], spend?.[`${period}_cap`]].filter((sum) => sum != null).map((sum) => `$${sum.toFixed(2)}`).join(" of ") || "–";
   return card({ title: "Live sources" }, table([
     ["Source", (s) => s.name],
     ["State", (s) => [pill(s.state, s.state === "reading" ? "positive" : "negative"), " ", s.problem && muted(s.problem)], "left"],

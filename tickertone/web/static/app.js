@@ -16,7 +16,7 @@ const STALE_MS = 60_000; // Prices, gaps and the time of day move without any ne
 const part = (id) => document.getElementById(id);
 const shown = { request: 0, place: null, revision: null, time: 0 };
 
-const focusKey = (node) => node.getAttribute("aria-label") ?? node.textContent;
+const focusKey = (node) => node.dataset.key ?? node.getAttribute("aria-label") ?? node.textContent;
 
 /** Replace a part of the page, without taking the keyboard or an open control from the user. */
 function fill(id, children, navigated) {
@@ -44,7 +44,7 @@ function updateAround(old, fresh, kept) {
 }
 
 function showFrame(status, { page, query }, navigated) {
-  const link = (name, ...text) => h("a", { href: linkTo(name), "aria-current": page === name && !query.entity && "page" }, text);
+  const link = (name, ...text) => h("a", { href: linkTo(name), "data-key": name, "aria-current": page === name && !query.entity && "page" }, text);
   const entityPage = query.entity ? page : "entity";
   part("demo").hidden = !status.demo;
   fill("nav", [link("overview", "Overview"), link("alerts", "Alerts", status.open_alerts > 0 && pill(status.open_alerts, "open"))], navigated);
@@ -101,8 +101,11 @@ async function poll() {
     const message = revision ? "Auto-updating" : "Offline, retrying";
     if (part("live").textContent !== message) part("live").textContent = message;
     part("live").classList.toggle("offline", !revision);
-    if (first || (revision && (revision !== shown.revision || Date.now() - shown.time > STALE_MS))) await show(first);
-    shown.revision = revision;
+    // A refresh would drop the text that the user is selecting, so it waits a while for them.
+    const changed = revision !== shown.revision && getSelection().isCollapsed;
+    const due = first || (revision && (changed || Date.now() - shown.time > STALE_MS));
+    if (due || !revision) shown.revision = revision;
+    if (due) await show(first);
   }
   setTimeout(poll, POLL_MS);
 }

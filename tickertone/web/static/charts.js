@@ -19,8 +19,13 @@ function palette() {
   return colours;
 }
 
-const axis = (c, more) => ({ gridcolor: c.line, zerolinecolor: c.neutral, automargin: true, fixedrange: true, ticklabelstandoff: 6, ...more });
-const timeAxis = (c, more) => axis(c, { type: "date", showgrid: false, tickangle: 0, hoverformat: "%a %-d %b %Y", ...more });
+const axis = (c, more) => ({ gridcolor: c.line, zerolinecolor: c.neutral, automargin: true, fixedrange: true, ticks: "", ticklabelstandoff: 6, ...more });
+const tickformatstops = [
+  { dtickrange: [null, 864e5 - 1], value: "%H:%M\n%-d %b" },
+  { dtickrange: [864e5, 20 * 864e5], value: "%-d %b" },
+  { dtickrange: [20 * 864e5, null], value: "%b %Y" },
+];
+const timeAxis = (c, more) => axis(c, { type: "date", tickformatstops, showgrid: false, tickangle: 0, hoverformat: "%a %-d %b %Y", ...more });
 const legend = { orientation: "h", x: 0, y: 1, yref: "container", yanchor: "top", traceorder: "normal" };
 
 /** `figure` is a function of the colours, so that a change of theme only needs a new call. */
@@ -73,7 +78,7 @@ function bands(x, bucket, test, fillcolor, opacity) {
   return shapes;
 }
 
-export const totalsFigure = (entities) => (c) => {
+export const totalsFigure = (entities) => (c, width) => {
   const y = entities.map((_, i) => i);
   const bar = (name, column) => ({
     type: "bar", orientation: "h", name, y, x: entities.map((e) => e.totals[column]), marker: { color: c[column], line: { width: 0 } },
@@ -81,11 +86,11 @@ export const totalsFigure = (entities) => (c) => {
   });
   const most = largest(entities.flatMap((e) => [e.totals.positive, e.totals.negative, e.totals.neutral]));
   return {
-    traces: [bar("Positive", "positive"), bar("Negative", "negative"), bar("Neutral", "neutral")],
+    traces: [bar("Positive", "positive"), bar("Negative", "negative"), bar("Neutral", "neutral")].filter(({ x }) => x.some(Boolean)),
     layout: {
       showlegend: true, legend, bargap: 0.25, bargroupgap: 0.12, margin: { l: 8, r: 8, t: 32, b: 4 },
       xaxis: axis(c, { visible: false, range: [0, most * 1.16 + 1] }),
-      yaxis: axis(c, { tickvals: y, ticktext: entities.map((e) => plain(shorten(e.title, 22))), autorange: "reversed", showgrid: false, zeroline: false, tickfont: { color: c.ink } }),
+      yaxis: axis(c, { tickvals: y, ticktext: entities.map((e) => plain(shorten(e.title, width < 420 ? 16 : 26))), autorange: "reversed", showgrid: false, zeroline: false, tickfont: { color: c.ink } }),
     },
   };
 };
@@ -97,7 +102,7 @@ export const dailyFigure = (days, { positive, negative }) => (c) => {
     layout: {
       barmode: "relative", hovermode: "x unified",
       shapes: bands(x, 864e5, (i) => positive[i] == null, c.faint, 0.6),
-      xaxis: timeAxis(c, { nticks: Math.min(4, x.length), tickformat: x.length > 200 ? "%b %Y" : "%-d %b" }),
+      xaxis: timeAxis(c, { nticks: Math.min(5, x.length) }),
       yaxis: mirroredAxis(c, positive, negative, 4),
     },
   };
@@ -127,12 +132,12 @@ function stacked(c, panels, series, width) {
 
 function measureTraces(c, series, name, yaxis) {
   const { start: x, value, thin } = series.buckets;
-  const few = x.length <= MANY_BUCKETS;
+  const few = x.length <= 120;
   const thinAt = x.map((_, i) => i).filter((i) => thin[i]);
   return [
-    { name, x, y: value, yaxis, mode: few ? "lines+markers" : "lines", marker: { size: 3 }, line: { color: c.accent, width: few ? 1.8 : 1 }, showlegend: false, hovertemplate: "%{y:.2f}" },
+    { name, x, y: value, yaxis, mode: x.length <= MANY_BUCKETS ? "lines+markers" : "lines", marker: { size: few ? 5 : 3 }, line: { color: c.accent, width: few ? 1.8 : 1 }, showlegend: false, hovertemplate: "%{y:.2f}" },
     { name: "Thin bucket", x: thinAt.map((i) => x[i]), y: thinAt.map((i) => value[i]), yaxis, mode: "markers", hoverinfo: "skip",
-      marker: { color: c.card, size: few ? 6 : 3.5, line: { color: c.accent, width: few ? 1.2 : 0.6 } } },
+      marker: { color: c.card, size: few ? 6 : 4, line: { color: c.accent, width: few ? 1.2 : 0.8 } } },
   ];
 }
 
@@ -208,7 +213,7 @@ export const hoursFigure = ({ start, positive, negative }) => (c) => ({
   traces: [counts("Positive", start, positive, c.positive), counts("Negative", start, negative, c.negative, { down: true })],
   layout: {
     barmode: "relative", hovermode: "x unified", shapes: bands(start, 36e5, (i) => positive[i] == null, c.faint, 0.8),
-    xaxis: timeAxis(c, { tickformat: "%H:%M", hoverformat: "%H:%M", nticks: 8 }), yaxis: mirroredAxis(c, positive, negative, 4),
+    xaxis: timeAxis(c, { tickformatstops: [], tickformat: "%H:%M", hoverformat: "%H:%M", nticks: 8 }), yaxis: mirroredAxis(c, positive, negative, 4),
   },
 });
 

@@ -47,7 +47,8 @@ export function measurePicker(data) {
 }
 
 export function csvButton(path, query) {
-  return h("a", { class: "button push", href: apiUrl(path, { ...query, format: "csv" }), download: "" }, "Download CSV");
+  return h("a", { class: "button push", href: apiUrl(path, { ...query, format: "csv" }), download: "", "aria-label": "Download CSV" },
+    h("span", { class: "wide-only" }, "Download\u00a0"), "CSV");
 }
 
 export const toolbar = (...controls) => h("div", { class: "toolbar" }, controls);
@@ -74,7 +75,7 @@ export function paged(name, items, step, render) {
   const next = left > 200 ? shown + 200 : items.length;
   return [
     render(items.slice(0, shown)),
-    left > 0 && h("a", { class: "button more", href: linkWith({ [name]: next }) },
+    left > 0 && h("a", { class: "button more", "data-key": name, href: linkWith({ [name]: next }) },
       left > 200 ? `Show 200 more of ${number(left)}` : `Show all ${number(items.length)}`),
   ];
 }

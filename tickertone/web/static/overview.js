@@ -40,8 +40,8 @@ function dailyPlots(data, entities) {
   const plot = (e) => h("div", {},
     h("h3", {}, h("a", { href: linkTo("entity", { entity: e.id }) }, e.title)),
     chart(`Daily positive and negative posts: ${e.id}`, 150, dailyFigure(data.days, e.daily), (day) => linkTo("day", { entity: e.id, day })));
-  return card({ title: "Day by day", about: "Positive posts up, negative posts down, each on its own scale. Click a day to see why." },
-    paged("plots", entities, 12, (some) => h("div", { class: "multiples" }, some.map(plot))));
+  return card({ title: "Day by day", about: "Positive posts up, negative posts down. Each plot has its own scale. Click a day to see why." },
+    paged("plots", entities, 12, (some) => h("div", { class: "multiples", style: `--least:${some.length % 4 ? 320 : 260}px` }, some.map(plot))));
 }
 
 function subtitle(data, status) {

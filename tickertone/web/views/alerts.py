@@ -1,6 +1,8 @@
 """Alerts and the state of the live sources."""
 
 import time
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
 from aggregator.alerts.alert import Alert, local_time, post_url
 from aggregator.alerts.episodes import surge_alerts
@@ -14,6 +16,13 @@ def alerts(chosen: Selection, only_open: bool = False, limit: int | None = None)
     store, now = chosen.store, time.time()
     entities = {entity.id: entity for entity in chosen.entities}
     demo = store.is_demo
+    edges = [
+        datetime.combine(d, datetime.min.time()) for d in (chosen.first, chosen.last + timedelta(1))
+    ]
+    bounds = {
+        name: [edge.replace(tzinfo=ZoneInfo(name)).timestamp() for edge in edges]
+        for name in {"UTC", *(entity.timezone for entity in chosen.entities)}
+    }
 
     def zone(alert: Alert) -> str:
         return entities[alert.subject].timezone if alert.is_surge else "UTC"
@@ -21,8 +30,8 @@ def alerts(chosen: Selection, only_open: bool = False, limit: int | None = None)
     def wanted(alert: Alert) -> bool:
         if only_open:
             return alert.is_open(now)
-        first, last = (local_time(t, zone(alert)) for t in (alert.start, (alert.end or now) - 1))
-        return first.date() <= chosen.last and last.date() >= chosen.first
+        start, end = bounds[zone(alert)]
+        return alert.start < end and (alert.end or now) > start
 
     def as_payload(alert: Alert) -> Payload:
         times = {"start": alert.start, "flagged_at": alert.flagged_at, "end": alert.end}

@@ -8,6 +8,7 @@ from aggregator.alerts.alert import post_url
 from aggregator.analysis.terms import rising_terms
 from aggregator.analysis.usual import USUAL_DAYS
 from aggregator.details import distinct_authors, read_examples
+from aggregator.reasons import NO_TOPIC
 from tickertone.web.selection import Payload, Selection, describe
 from tickertone.web.views.overview import day_figures
 from tickertone.web.views.series import WALL_TIME, topic_rows
@@ -49,7 +50,7 @@ def day(chosen: Selection, with_text: bool) -> Payload:
     names = [entity.title, *entity.aliases, *entity.handles]
     daily = chosen.counts("day", when - timedelta(USUAL_DAYS + 1))
     hours = chosen.counts("hour").select("positive", "negative", start=WALL_TIME)
-    topics = topic_rows(chosen).sort("count", "topic", descending=[True, False])
+    topics = topic_rows(chosen).sort(pl.col("topic") == NO_TOPIC, -pl.col("count"), "topic")
     return day_figures(chosen, daily)[entity.id] | {
         "entity": describe(entity),
         "scorer": chosen.scorer,

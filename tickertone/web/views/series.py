@@ -12,6 +12,7 @@ from aggregator.analysis.support import support_lines
 from aggregator.buckets import WITH_SENTIMENT
 from aggregator.details import read_topics
 from aggregator.prices import known_closes, price_status
+from aggregator.reasons import NO_TOPIC
 from tickertone.web.selection import ParameterError, Payload, Selection, describe
 from tickertone_core.schemas import COLUMNS, LEXICON_MEASURES
 
@@ -41,7 +42,7 @@ def _value(counts: pl.DataFrame, measure: Measure) -> pl.Expr:
 
 
 def series(chosen: Selection, by: Literal["day", "hour"], measure: Measure) -> Payload:
-    counts = chosen.counts(by)
+    counts = chosen.counts(by, closes=True)
     buckets = counts.select(
         *WITH_SENTIMENT,
         "close",
@@ -114,12 +115,12 @@ def topics(chosen: Selection) -> Payload:
         found.append(
             {"name": name, "total": rows["count"].sum(), "daily": daily["count"].to_list()}
         )
-    found.sort(key=lambda topic: (-topic["total"], topic["name"]))
+    found.sort(key=lambda topic: (topic["name"] == NO_TOPIC, -topic["total"], topic["name"]))
     return chosen.heading() | {"days": days["day"].to_list(), "topics": found}
 
 
 def correlation(chosen: Selection, measure: Measure) -> Payload:
-    sessions = chosen.counts("session")
+    sessions = chosen.counts("session", closes=True)
     read = pl.col("coverage").fill_null(1) >= 0.95
     # A close that is only carried forward from an earlier session would fake a return of zero.
     known_at = known_closes(chosen.store, chosen.entity)["end"]
