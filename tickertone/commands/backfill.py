@@ -52,9 +52,7 @@ def backfill(
     bearer_token(settings)
     with open_store(settings) as opened:
         watchlist = watchlist_for(settings, opened)
-        settings = type(settings).model_construct(
-            **settings.model_dump(exclude={"watch", "preset"}), watch=watchlist
-        )
+        settings = settings.model_copy(update={"watchlist": watchlist})
         zones = {entity.id: entity.timezone for entity in watchlist}
         chosen = [name.lstrip("@$").lower() for name in ids or zones]
         if unknown := [name for name in chosen if name not in zones]:

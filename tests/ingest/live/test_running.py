@@ -112,3 +112,13 @@ def test_status_shows_the_last_post_the_spend_and_the_gaps(x_now, db):
     assert source["last_post"][:19] == fake_x.stamp(x_now.posts[-1].time)[:19]
     assert f"${x_now.dollars():.2f} of $0.20 today" in as_text(status)
     assert "the X cap of $0.20 a day" in as_text(status).split("Gaps")[1]
+
+
+def test_status_shows_consumer_lag(kafka_settings, x_now):
+    x_now.post("@acme hello", ago=60)
+    settings = x_settings(x_now, **kafka_settings.model_dump(exclude_defaults=True))
+    with open_store(settings) as store, open_sink(settings) as sink:
+        with running(settings, store, sink.deliver):
+            wait_until(lambda: store.coverage.of(["acme"]), "the acknowledgement")
+        assert sum(read_status(store)["lag"].values()) == 1
+        assert "Consumer lag" in as_text(read_status(store))

@@ -8,6 +8,7 @@ from tests.support import fake_x
 from tests.support.live import ACME, BOLT, Ingester, counted, gaps, in_a_gap
 from tests.support.processes import wait_until
 
+SEED = 1
 STEP = HOUR // 2
 WATCH = [ACME, BOLT, "$NOISY"]
 TERMS = {"acme": "@acme", "bolt": "@boltbank", "noisy": "$NOISY"}
@@ -101,10 +102,9 @@ class Week:
             self.ingester.connect()
 
 
-def test_a_week_counts_each_post_once_or_reports_its_gap(x, db, seed=1):
-    store = db
+def test_a_week_counts_each_post_once_or_reports_its_gap(x, db):
     x.accounts = {"acme": "6", "boltbank": "8"}
-    week = Week(x, store, seed)
+    week = Week(x, db, SEED)
     for step in range(7 * DAY // STEP):
         week.step(step * STEP / HOUR)
     x.faults.clear()
@@ -112,15 +112,14 @@ def test_a_week_counts_each_post_once_or_reports_its_gap(x, db, seed=1):
     week.ingester.poll()
     week.restart(None)
 
-    found = gaps(store, x.clock)
+    found = gaps(db, x.clock)
     read = [(post, entity) for post, entity in week.mentions if str(post.id) in week.delivered]
     unread = [(p, entity) for p, entity in week.mentions if str(p.id) not in week.delivered]
     for entity in TERMS:
-        assert counted(store, entity) == sum(name == entity for _, name in read)
+        assert counted(db, entity) == sum(name == entity for _, name in read)
     assert all(in_a_gap(post, entity, found) for post, entity in unread)
     assert all("cap" in gap.reason for gap in found)
-    assert {entity for _, entity in unread} == {"acme", "noisy"}
-    assert 0 < read_counts(store, ["noisy"])["coverage"][5] < 1
+    assert 0 < read_counts(db, ["noisy"])["coverage"][5] < 1
 
     dearest_day = max(map(x.dollars, x.charged))
     assert 3 < dearest_day <= DAY_CAP
@@ -128,10 +127,11 @@ def test_a_week_counts_each_post_once_or_reports_its_gap(x, db, seed=1):
     charges = sum(map(len, x.charged.values()))
     paid_twice = charges - len(x.sent)
     assert paid_twice <= 0.01 * charges
-    assert week.restarts > 5 and week.drops > 2 and week.faults > 10
     print(
         f"\n{len(week.mentions)} mentions: {len(read)} counted, {len(unread)} in gaps; "
         f"{week.restarts} restarts, {week.drops} dropped streams, {week.faults} failed searches; "
         f"dearest day ${dearest_day:.2f}; {charges} posts charged, {paid_twice} of them twice; "
         f"{x.sent.total() - len(x.sent)} sent again"
     )
+    assert week.restarts > 5 and week.drops > 2 and week.faults > 10
+    assert {entity for _, entity in unread} == {"acme", "noisy"}
