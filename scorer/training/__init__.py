@@ -1,0 +1,1 @@
+"""Training: each module writes a model folder for the scorer of the same name."""

@@ -1,0 +1,66 @@
+"""More rows made from the labelled ones, to teach a model whose sentiment is being asked for."""
+
+import numpy as np
+import polars as pl
+
+from scorer.targets import KINDS, TARGET, kinds_of, mask_target
+
+RIVALS = (
+    *("Barclays", "Wells Fargo", "Chase", "Monzo", "HSBC", "Citi", "Lloyds", "NatWest", "HDFC"),
+    *("Access Bank", "GTBank", "Zenith", "UBA", "Kuda", "Equity Bank", "Santander", "Fidelity"),
+    *("Capital One", "Revolut", "PayPal", "SBI", "Capitec", "First Bank", "Delta", "Verizon"),
+    *("Vodafone", "MTN", "Amazon", "Tesco", "Ally", "Starling", "Bank of America", "Sterling"),
+)
+_JOINS = (". ", ". ", ", ", " but ", " while ", ". Meanwhile ", "\n", " and ", "; ")
+_SHORT = 90
+
+
+def vary_targets(rows: pl.DataFrame, seed: int) -> pl.DataFrame:
+    """Let each kind of target be seen with each kind of post, whichever its set happened to use."""
+    draw = pl.lit(pl.Series(np.random.default_rng(seed).random(len(rows))))
+    text, target, source = pl.col("text"), pl.col("target"), pl.col("source")
+    cashtags = text.str.extract_all(r"\$[A-Za-z]{1,6}\b").list.unique()
+    lone_cashtag = pl.when(cashtags.list.len() == 1).then(cashtags.list.first())
+    as_cashtag = source.is_in(["sentfin", "finentity"]) & (draw < 0.35)
+    return rows.with_columns(
+        text=pl.when(as_cashtag)
+        .then(text.str.replace_all(target.fill_null(TARGET), "$ACME", literal=True))
+        .otherwise(text),
+        target=pl.when(as_cashtag)
+        .then(pl.lit("$ACME"))
+        .when(source.is_in(["finnews", "pyfin"]) & (draw < 0.3))
+        .then(lone_cashtag)
+        .when(source.is_in(["stocktwits", "stockemotions"]) & (draw < 0.15))
+        .then(None)
+        .when(source.is_in(["banks", "complaints", "apple", "written"]) & (draw < 0.08))
+        .then(None)
+        .otherwise(target),
+    )
+
+
+def join_pairs(rows: pl.DataFrame, count: int, seed: int) -> pl.DataFrame:
+    """Two short posts about different companies as one, with the label of the one asked about."""
+    random = np.random.default_rng(seed)
+    short = rows.filter(
+        pl.col("text").str.len_chars() < _SHORT,
+        pl.col("label").is_in(["positive", "negative", "neutral"]),
+        pl.col("target").is_not_null(),
+    )
+    short = short.with_columns(masked=mask_target(short), kind=kinds_of(short)).filter(
+        pl.col("masked").str.contains(TARGET), ~pl.col("masked").str.contains(r"[@$][A-Za-z]")
+    )
+    pairs = []
+    for (kind,), group in short.group_by("kind", maintain_order=True):
+        size = count * len(group) // len(short)
+        asked, other = (group[random.integers(len(group), size=size)] for _ in range(2))
+        sign = {"handle": "@", "cashtag": "$"}.get(KINDS[kind])
+        rival = pl.lit(f"{sign}RIVAL") if sign else pl.lit(pl.Series(random.choice(RIVALS, size)))
+        aside = pl.lit(other["masked"]).str.split(TARGET).list.join(rival)
+        join, text = pl.lit(pl.Series(random.choice(_JOINS, size))), pl.col("text")
+        joined = (
+            pl.when(pl.lit(pl.Series(random.random(size) < 0.5)))
+            .then(text + join + aside)
+            .otherwise(aside + join + text)
+        )
+        pairs.append(asked.with_columns(text=joined, source=pl.lit("pairs")).select(rows.columns))
+    return pl.concat([rows.clear(), *pairs])

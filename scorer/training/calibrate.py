@@ -1,0 +1,70 @@
+"""Sets how readily a model gives each label, on rows that it did not learn from."""
+
+from itertools import product
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from scorer.linear import Floats
+from scorer.targets import KINDS, kinds_of
+from scorer.training.corpus import SOURCES
+from tickertone_core.schemas import LABELS
+
+KIND_GROUPS = (("none",), ("handle", "name"), ("cashtag",))
+"""Kinds of target that are calibrated together."""
+
+_NEGATIVE, _NEUTRAL, _NOISE = map(LABELS.index, ("negative", "neutral", "noise"))
+_SHIFTS = np.linspace(-1, 1, 11)
+_RESTRAINT = 0.01
+"""What a shift must gain in F1, for its size squared, to be more than luck."""
+
+_FEWEST_ROWS = 100
+# These sets' targets are gadgets, or their labels follow another guide.
+_LEFT_OUT = ("sxsw", "pidgin-dsn", "complaints", "pairs")
+
+
+def choose_biases(held_out: pl.DataFrame, logits: Floats) -> dict[str, list[float]]:
+    """For each kind of target, what to add to the logits for the best mean F1 over the sets."""
+    two_class = [name for name, source in SOURCES.items() if source.two_class]
+    rows = (
+        held_out.with_row_index()
+        .with_columns(kind=kinds_of(held_out))
+        .filter(~pl.col("source").is_in([*two_class, *_LEFT_OUT]))
+        .with_columns(
+            truth=pl.col("label").cast(pl.Enum(LABELS)).to_physical(),
+        )
+    )
+    biases = {}
+    for kinds in KIND_GROUPS:
+        members = rows.filter(pl.col("kind").is_in([KINDS.index(kind) for kind in kinds]))
+        sets = [
+            (logits[part["index"].to_numpy()], part["truth"].to_numpy())
+            for part in members.partition_by("source")
+            if len(part) >= _FEWEST_ROWS
+        ]
+        biases |= dict.fromkeys(kinds, _best_shift(sets))
+    return biases
+
+
+def _best_shift(sets: list[tuple[Floats, NDArray[np.uint8]]]) -> list[float]:
+    def merit(shift: NDArray[np.float64]) -> float:
+        gains = [_merit((logits + shift).argmax(axis=1), truth) for logits, truth in sets]
+        return float(sum(gains) / max(len(gains), 1) - _RESTRAINT * shift @ shift)
+
+    shifts = (np.array([a, b, 0, c]) for a, b, c in product(_SHIFTS, repeat=3))
+    return [round(float(value), 2) for value in max(shifts, key=merit)]
+
+
+def _merit(guess: NDArray[np.intp], truth: NDArray[np.uint8]) -> float:
+    """Macro F1 over the labels that the set uses, less the share of complaints lost as noise."""
+    lost = np.sum((guess == _NOISE) & (truth == _NEGATIVE)) / max(np.sum(truth == _NEGATIVE), 1)
+    if _NOISE not in truth:
+        guess = np.where(guess == _NOISE, _NEUTRAL, guess)
+    f1 = [
+        2
+        * np.sum((guess == label) & (truth == label))
+        / (np.sum(guess == label) + np.sum(truth == label))
+        for label in np.unique(truth)
+    ]
+    return float(np.mean(f1) - lost / 2)
