@@ -1,7 +1,7 @@
 """Support lines: the chartist's rising line under a run of higher lows."""
 
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import pairwise
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -24,16 +24,19 @@ def support_lines(values: NDArray[np.float64]) -> list[SupportLine]:
     positions = positions[np.diff(values[positions], append=np.inf) != 0]
     lows = positions[_swing_lows(values[positions])]
     runs = np.split(lows, np.flatnonzero(np.diff(values[lows]) <= 0) + 1)
-    return [line for run in runs if (line := _longest_line(values, run.tolist()))]
+    lines = [_longest_line(values, run.tolist()) for run in runs if len(run) > 1]
+    return [line for line in lines if line.end_value > line.start_value]
 
 
-def _longest_line(values: NDArray[np.float64], lows: list[int]) -> SupportLine | None:
-    for first, last in sorted(combinations(lows, 2), key=lambda pair: pair[0] - pair[1]):
-        line = np.linspace(values[first], values[last], last - first + 1)
-        if not (values[first : last + 1] < line - 1e-9).any():
-            between = [low for low in lows if first <= low <= last]
-            return SupportLine(between, float(values[first]), float(values[last]))
-    return None
+def _longest_line(values: NDArray[np.float64], lows: list[int]) -> SupportLine:
+    """The longest straight piece of a string pulled tight under the series."""
+    corners = [lows[0]]
+    while (at := corners[-1]) < lows[-1]:
+        slopes = (values[at + 1 : lows[-1] + 1] - values[at]) / np.arange(1, lows[-1] - at + 1)
+        corners.append(lows[-1] - int(np.nanargmin(slopes[::-1])))
+    first, last = max(pairwise(corners), key=lambda piece: piece[1] - piece[0])
+    between = [low for low in lows if first < low < last]
+    return SupportLine([first, *between, last], float(values[first]), float(values[last]))
 
 
 def _swing_lows(values: NDArray[np.float64]) -> NDArray[np.intp]:
