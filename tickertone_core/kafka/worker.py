@@ -9,8 +9,7 @@ from threading import Event
 from typing import Any, Protocol
 
 import polars as pl
-from kafka import ConsumerRebalanceListener, OffsetAndMetadata, TopicPartition
-from kafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
+from kafka import OffsetAndMetadata, TopicPartition
 from kafka.errors import KafkaError, KafkaTimeoutError
 
 from tickertone_core import monitoring
@@ -18,6 +17,7 @@ from tickertone_core.errors import RolledBackError, UnavailableError
 from tickertone_core.kafka.backlog import Backlog, size_of
 from tickertone_core.kafka.cluster import POSTS, TIMEOUT_MS, Cluster, lanes_of
 from tickertone_core.kafka.dead_letters import DeadLetters
+from tickertone_core.kafka.membership import Membership
 from tickertone_core.kafka.notices import Loss, announce
 from tickertone_core.kafka.outbox import Outbox
 from tickertone_core.kafka.records import decode
@@ -58,30 +58,16 @@ def run_worker(cluster: Cluster, outbox: Outbox, stage: Stage, stop: Event) -> N
     while not stop.is_set():
         try:
             with cluster.errors():
-                _Session(cluster, outbox, stage).run(stop)
+                _Session(cluster, outbox, stage, stop).run()
         except UnavailableError as error:
             log.warning("%s Trying again.", error)
             stop.wait(1)
 
 
-class _Rebalances(ConsumerRebalanceListener):
-    """Runs on the client's own thread, so it only raises a flag."""
-
-    def __init__(self) -> None:
-        self.happened = Event()
-
-    def on_partitions_revoked(self, revoked: Any) -> None:
-        self.happened.set()
-
-    def on_partitions_assigned(self, assigned: Any) -> None:
-        self.happened.set()
-
-
 class _Session:
-    def __init__(self, cluster: Cluster, outbox: Outbox, stage: Stage) -> None:
-        self._cluster, self._outbox, self._stage = cluster, outbox, stage
+    def __init__(self, cluster: Cluster, outbox: Outbox, stage: Stage, stop: Event) -> None:
+        self._cluster, self._outbox, self._stage, self._stop = cluster, outbox, stage, stop
         self._dead_letters = DeadLetters(cluster, outbox, stage.topic)
-        self._rebalances = _Rebalances()
         self._topics = cluster.create_topics()
         partitions = range(len(self._topics[stage.topic]["partitions"]))
         self._lanes = lanes_of(partitions) if stage.topic == POSTS else (partitions,)
@@ -92,26 +78,21 @@ class _Session:
         self._moved_at: dict[int, float] = {}
         self._uncommitted: set[int] = set()
         self._committed_at = self._inspected_at = 0.0
-        timeout_ms = int(cluster.settings.kafka_group_timeout * 1000)
-        self._consumer = cluster.consumer(
-            group_id=cluster.name(stage.group),
-            partition_assignment_strategy=[RoundRobinPartitionAssignor],
-            session_timeout_ms=timeout_ms,
-            heartbeat_interval_ms=min(timeout_ms // 4, 1000),
-        )
+        self._membership = Membership(cluster, stage.group)
+        self._consumer = self._membership.consumer
 
-    def run(self, stop: Event) -> None:
+    def run(self) -> None:
         try:
             self._stage.connect(self._topics, self._consumer)
             topic = self._cluster.name(self._stage.topic)
-            self._consumer.subscribe([topic], listener=self._rebalances)
+            self._membership.join(topic)
             log.info("Reading %s from %s.", topic, self._cluster.address)
-            while not stop.is_set():
+            while not self._stop.is_set():
                 try:
                     self._turn()
                 except RolledBackError:
                     log.warning("The store has lost recent writes. Refilling it from Kafka.")
-                    self._rebalances.happened.set()
+                    self._membership.changed.set()
             self._commit()
         finally:
             with suppress(KafkaError):
@@ -134,8 +115,8 @@ class _Session:
             full = self._backlog.is_full(partition.partition)
             if full != (partition in self._consumer.paused()):
                 (self._consumer.pause if full else self._consumer.resume)(partition)
-        fetched = self._consumer.poll(wait_ms)
-        if self._rebalances.happened.is_set():
+        fetched = self._membership.poll(wait_ms, self._stop)
+        if self._membership.changed.is_set():
             self._start_over()
             return
         for partition, records in fetched.items():
@@ -143,7 +124,7 @@ class _Session:
 
     def _start_over(self) -> None:
         """Forget what was fetched, and go back to what is safely recorded."""
-        self._rebalances.happened.clear()
+        self._membership.changed.clear()
         self._backlog, self._next, self._uncommitted = Backlog(), {}, set()
         assigned = [partition.partition for partition in self._consumer.assignment()]
         first, last = self._ends(assigned)
@@ -195,7 +176,7 @@ class _Session:
             for n in self._uncommitted
         }
         self._committed_at = time.monotonic()
-        if offsets and not self._rebalances.happened.is_set():
+        if offsets and not self._membership.changed.is_set():
             # If the group is changing, the next owner repeats a little, which is harmless.
             with suppress(KafkaError):
                 self._consumer.commit(offsets, TIMEOUT_MS)
