@@ -76,8 +76,6 @@ def forget(backend: Backend, post_ids: Sequence[str], also_on_arrival: bool) -> 
 
 def expire_text(backend: Backend, stored_before: float) -> None:
     def sweep(change: Change) -> None:
-        if int(change.head.get(OLDEST_TEXT, 2**62)) >= stored_before:
-            return
         oldest = [int(time.time())]
         for scorer in scorers_in(change):
             for key in (EXAMPLES.key(scorer, e) for e in members_of(backend, change.tag)):
@@ -86,7 +84,13 @@ def expire_text(backend: Backend, stored_before: float) -> None:
                 oldest += kept["stored_at"].bottom_k(1).to_list()
         change.set_head(OLDEST_TEXT, min(oldest))
 
-    change_shards(backend, range(SHARDS), lambda cs: {s: sweep(c) for s, c in cs.items()})
+    def plan(changes: dict[int, Change]) -> dict[int, None]:
+        for change in changes.values():
+            if int(change.head.get(OLDEST_TEXT, 2**62)) < stored_before:
+                sweep(change)
+        return {}
+
+    change_shards(backend, range(SHARDS), plan)
     forgotten = Documents(backend, FORGOTTEN)
     forgotten.put({post: None for post, at in forgotten.all().items() if at < stored_before})
 

@@ -10,12 +10,15 @@ from tickertone.commands import (
     backfill,
     counts,
     demo,
+    evaluate,
     prices,
     replay,
     score,
     serve,
     services,
     status,
+    train,
+    train_methods,
     transfer,
 )
 from tickertone_core.errors import UserError
@@ -34,6 +37,7 @@ for command in (
     serve.serve,
     serve.report,
     score.score,
+    evaluate.evaluate,
     services.run,
     backfill.backfill,
     status.status,
@@ -47,6 +51,9 @@ for command in (
     services.dead_letters,
 ):
     app.command(command.__name__.strip("_").replace("_", "-"))(command)
+train.app.command()(train_methods.regression)
+train.app.command()(train_methods.lexicon)
+app.add_typer(train.app, name="train")
 app.add_typer(prices.app, name="prices")
 
 

@@ -57,7 +57,8 @@ def _parse(block: Block) -> tuple[list[bytes], list[_Post], dict[int, str]]:
         return lines, list(map(_decode_post, lines)), {}
     except (ValueError, RecursionError):
         pass
-    kept, posts, errors = [], [], {}
+    kept: list[bytes] = []
+    posts, errors = [], {}
     for number, line in enumerate(lines, block.first_line):
         if not line.strip():
             continue

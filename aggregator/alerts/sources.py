@@ -14,7 +14,9 @@ def source_state(source: dict[str, Any], now: float) -> SourceState:
     if source.get("stopped"):
         return "stopped"
     if source.get("cap"):
-        return "at its cap"
+        # Nothing is read at the cap, so only its reports show that the process is still there.
+        gone = now - source.get("published_at", now) > source["silent_after"]
+        return "silent" if gone else "at its cap"
     return "silent" if now - source["alive_at"] > source["silent_after"] else "reading"
 
 
@@ -51,7 +53,8 @@ def _trouble(name: str, source: dict[str, Any], now: float) -> Alert | None:
             start=now,
             flagged_at=now,
             end=None,
-            detail=f"It has spent the ${cap['limit']:,.2f} allowed for the {cap['period']} "
+            detail=source.get("problem")
+            or f"It has spent the ${cap['limit']:,.2f} allowed for the {cap['period']} "
             f"({cap['key']}). Posts go unread until the next {cap['period']}, or a higher cap.",
         )
     if state == "silent":
