@@ -46,7 +46,7 @@ def read_labelled(
 ) -> pl.DataFrame:
     """The rows of a JSON Lines, CSV, Excel or Sentiment140 file, with texts as scorers see them.
 
-    A row with a `score` and no `label` is labelled by the score's sign.
+    In a file of scores without labels, each row is labelled by its score's sign.
     """
     with open_input(path) as file:
         read = _json_lines if file.opening.startswith("{") else _table
@@ -117,7 +117,6 @@ def _table(file: InputFile) -> Iterator[pl.DataFrame]:
         refuse_unreadable(file.name, rows.unreadable)
         codes = _SENTIMENT140_LABELS if rows.header.names == _SENTIMENT140_COLUMNS else {}
         yield rows.cells.rename({"line": "row"}).with_columns(
-            pl.col("text").fill_null(""),
             pl.col("label").replace(codes),
             pl.col("spans").str.split(SPAN_SEPARATOR).list.eval(pl.element().str.strip_chars()),
         )
@@ -131,14 +130,13 @@ def _sentiment140_columns(row: list[str]) -> tuple[str, ...] | None:
 def _checked(chunk: pl.DataFrame, path: Path, labels: tuple[str, ...], needs: str) -> pl.DataFrame:
     written = pl.col("score").str.strip_chars().replace("", None)
     score = number(written)
-    by_sign = score.fill_nan(None).sign().cast(pl.Int8, strict=False)
+    sign = score.fill_nan(None).sign().cast(pl.Int8, strict=False)
+    by_sign = sign.replace_strict({1: "positive", 0: "neutral", -1: "negative"}, default=None)
     label = pl.col("label").str.strip_chars().str.to_lowercase().replace({**_SYNONYMS, "": None})
     rows = chunk.with_columns(
         written=written,
         score=score,
-        label=label.fill_null(
-            by_sign.replace_strict({1: "positive", 0: "neutral", -1: "negative"}, default=None)
-        ),
+        label=pl.when(label.is_null().all()).then(by_sign).otherwise(label),
         target=pl.col("target").str.strip_chars().replace("", None),
     )
     choices = ", ".join(labels)

@@ -26,6 +26,7 @@ _BATCH_ROWS = 10_000
 class Protocol:
     classes: int = 3
     """2 keeps the positive and negative rows; 3 counts noise as neutral; 4 keeps noise apart."""
+    without_noise: bool = False
     training: pl.DataFrame | None = None
     folds: int | None = None
     grouped: bool = True
@@ -35,15 +36,20 @@ class Protocol:
     def describe(self) -> str:
         rows = {2: "positive and negative rows", 3: "noise counts as neutral", 4: "four classes"}
         folds = f"; {self.folds} folds {'grouped by message' if self.grouped else 'at random'}"
-        return rows[self.classes] + (folds if self.folds else "")
+        noise = "; noise rows left out" if self.without_noise else ""
+        return rows[self.classes] + noise + (folds if self.folds else "")
 
 
 def run(
     rows: pl.DataFrame, path: Path, candidates: list[Candidate], protocol: Protocol
 ) -> list[dict[str, Any]]:
+    if protocol.without_noise:
+        rows = rows.filter(pl.col("label") != "noise")
     if protocol.classes == 2:
         rows = rows.filter(pl.col("label").is_in(["positive", "negative"]))
     require_two_classes(_folded(rows, protocol), path)
+    if 0 < (unscored := rows["score"].null_count()) < len(rows):
+        log.warning("%s: %d rows have no `score`, so only labels are compared.", path, unscored)
     folds = fold_rows(rows, protocol)
     results = []
     for number, candidate in enumerate(candidates, 1):

@@ -24,7 +24,8 @@ def fit(learner: Learner, features: sparse.csr_array, scores: Floats) -> Arrays:
     indices, starts = features.indices.astype(np.int32), features.indptr.astype(np.int32)
     features = sparse.csr_array((features.data, indices, starts), features.shape)
     if learner == "svr":
-        svr = LinearSVR(C=0.25, epsilon=0.1, max_iter=20_000, random_state=0)
+        loss = "squared_epsilon_insensitive"
+        svr = LinearSVR(C=0.25, epsilon=0.05, loss=loss, max_iter=20_000, random_state=0)
         svr.fit(features, scores)
         return {"weights": svr.coef_, "bias": svr.intercept_}
 

@@ -33,6 +33,9 @@ def evaluate(
             help="2: only positive and negative rows. 3: noise counts as neutral. 4: all apart.",
         ),
     ] = 3,
+    without_noise: Annotated[
+        bool, Option("--without-noise", help="Leave out the rows labelled noise.")
+    ] = False,
     train: Annotated[
         Path | None, Option(metavar="FILE", help="Train svm, regression or a grid on this first.")
     ] = None,
@@ -81,7 +84,7 @@ def evaluate(
     names = list(dict.fromkeys(scorer or ()))
     learns_scores = grid == "regression" or "regression" in names
     training = (read_scored if learns_scores else read_labelled)(train) if train else None
-    protocol = Protocol(classes, training, folds, not random_folds, bootstrap, seed)
+    protocol = Protocol(classes, without_noise, training, folds, not random_folds, bootstrap, seed)
 
     results = []
     for path in files:

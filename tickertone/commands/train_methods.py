@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option, echo
 
 from tickertone.commands import options
+from tickertone.commands.train import _as_scorer, _check_free
 
 LexiconPreset = Annotated[
     Literal["default", "slides", "thesis"] | None, Option(help="The lexicon scorer's set-up.")
@@ -46,13 +47,14 @@ def regression(
 
     groups = tuple(dict.fromkeys(features.lower().replace(",", "+").split("+")))
     recipe = Recipe(groups, learner, reads, keep)
+    _check_free(out or DEFAULT_FOLDER)
     rows = read_scored(file)
     if reads == "spans" and not rows["spans"].list.len().max():
         raise UserError(f"{file} has no `spans`. Leave out --reads spans.")
     RegressionScorer.fit(rows, recipe).save(out or DEFAULT_FOLDER)
     echo(
         f"Trained on {len(rows):,} rows and saved in {out or DEFAULT_FOLDER}. "
-        f"Use it with --scorer {out or 'regression'}.",
+        f"Use it with --scorer {_as_scorer(out) if out else 'regression'}",
         err=True,
     )
 
@@ -66,9 +68,7 @@ def lexicon(
         list[Path] | None,
         Option(metavar="FILE", help="Posts, as for replay, to fit TF-IDF weights to. Repeatable."),
     ] = None,
-    out: Annotated[Path, Option(metavar="DIR", help="The folder to write.")] = Path(
-        "models/lexicon"
-    ),
+    out: Annotated[Path, Option(metavar="DIR", help="The folder to write.")] = Path("my-lexicon"),
     lexicon_preset: LexiconPreset = None,
     lexicon_file: LexiconFiles = None,
     config: options.Config = None,
@@ -88,6 +88,7 @@ def lexicon(
     settings = options.settings_from(
         config, lexicon_preset=lexicon_preset, lexicon_files=lexicon_file
     )
+    _check_free(out)
     files = []
     for path in labelled or ():
         files.append(read_labelled(path))
@@ -97,6 +98,6 @@ def lexicon(
     learned = train(files, reference, setup_from(settings), out)
     echo(
         f"Weighted words by {len(reference):,} posts, and changed the polarity of {learned:,}. "
-        f"Use it with --scorer {out}.",
+        f"Use it with --scorer {_as_scorer(out)}",
         err=True,
     )
