@@ -79,7 +79,7 @@ def learn_words(labelled: list[pl.DataFrame], setup: Setup) -> pl.DataFrame:
     return (
         words.with_columns(polarity=polarity)
         .filter(
-            pl.col("polarity") != pl.col("now"),
+            pl.col("polarity") != pl.col("now").round(),
             look_up(words["word"], "pos").is_not_null(),
             ~pl.col("word").is_in(list(ENGLISH - SENTIMENT_BEARING - NEGATORS)),
         )

@@ -4,18 +4,10 @@ import json
 from pathlib import Path
 
 import pytest
-from typer import Typer
 from typer.testing import CliRunner
 
-from tickertone.commands import evaluate, score, train_methods
+from tickertone.cli import app
 from tickertone_core.errors import UserError
-
-app, train = Typer(), Typer()
-app.command()(evaluate.evaluate)
-app.command()(score.score)
-app.add_typer(train, name="train")
-train.command()(train_methods.regression)
-train.command()(train_methods.lexicon)
 
 SAYINGS = {
     "great gains": 0.7,
