@@ -24,15 +24,17 @@ _NEGATIVE = pl.col("column") == "negative"
 def with_reasons(
     scores: pl.DataFrame, topics: Mapping[str, list[str]], stored_at: int
 ) -> pl.DataFrame:
-    complaint = pl.when(_NEGATIVE).then("text")
+    complaints = scores["column"] == "negative"
+    texts = scores["text"].filter(complaints).str.to_lowercase().to_frame()
     found = [
-        pl.when(pl.col("complaint").str.contains(_pattern(phrases))).then(pl.lit(topic))
+        pl.when(pl.col("text").str.contains(_pattern(phrases))).then(pl.lit(topic))
         for topic, phrases in topics.items()
         if phrases
     ]
     joined = pl.concat_str(*found, pl.lit(None, pl.String), separator="|", ignore_nulls=True)
-    return scores.with_columns(complaint=complaint).with_columns(
-        topics=pl.when(_NEGATIVE).then(joined.replace("", NO_TOPIC)),
+    named = texts.with_columns(joined.replace("", NO_TOPIC).alias("text")).to_series()
+    return scores.with_columns(
+        topics=pl.lit(named).gather(pl.when(complaints).then(complaints.cum_sum() - 1)),
         rank=scramble(scores["key"]),
         stored_at=pl.lit(stored_at, pl.Int64),
     )
@@ -58,12 +60,12 @@ def _place(order: pl.Expr) -> pl.Expr:
 
 def _pattern(phrases: list[str]) -> str:
     def one(phrase: str) -> str:
-        words = r"\s+".join(map(re.escape, phrase.removesuffix("*").split()))
+        words = r"\s+".join(map(re.escape, phrase.lower().removesuffix("*").split()))
         start = r"(?-u:\b)" if re.match(r"\w", phrase, re.ASCII) else ""
         end = r"(?-u:\b)" if re.search(r"\w$", phrase, re.ASCII) else ""
         return start + words + end
 
-    return "(?i)" + "|".join(map(one, phrases))
+    return "|".join(map(one, phrases))
 
 
 def _topic_rows(mentions: pl.DataFrame) -> pl.DataFrame:

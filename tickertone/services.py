@@ -11,6 +11,8 @@ from pathlib import Path
 from threading import Event
 from typing import TypeVar
 
+import polars as pl
+
 from aggregator.store import Store, open_store
 from tickertone.pipeline import StoreSink, open_kafka_sink, watchlist_for
 from tickertone_core import monitoring
@@ -24,6 +26,8 @@ from tickertone_core.settings.pipeline import DEFAULT_SCORER
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
+
+_WARM_UP = pl.DataFrame({"text": ["@bank nothing was working"], "target": ["@bank"]})
 
 
 class _StoppedError(Exception):
@@ -81,6 +85,7 @@ def run_everything(settings: Settings, record: Path | None, *, dashboard: bool) 
     with service(settings) as stop, open_store(settings) as store:
         watchlist = watchlist_for(settings, store)
         sink = StoreSink(store, settings, watchlist)
+        sink.scorer.score(_WARM_UP)  # Some load more on first use, and a stream will not wait.
         watching = settings.model_copy(update={"watchlist": watchlist})
         read = partial(run_sources, watching, store, sink.deliver, stop, record=record, alive=alive)
         with _housekeeping(store, settings):
@@ -94,10 +99,11 @@ def beside_dashboard(
     task: Callable[[], None], store: Store, settings: Settings, stop: Event
 ) -> None:
     """Run both until either ends or fails."""
-    from tickertone.web.server import serve_dashboard
+    from tickertone.web.server import listen, serve_dashboard
 
+    listener = listen(settings)  # A bad address is refused before any post is paid for.
     with ThreadPoolExecutor() as pool:
-        both = [pool.submit(serve_dashboard, store, settings, stop), pool.submit(task)]
+        both = [pool.submit(serve_dashboard, store, settings, stop, listener), pool.submit(task)]
         for running in both:
             running.add_done_callback(lambda _: stop.set())
         for running in both:

@@ -19,9 +19,13 @@ from pathlib import Path
 from typing import Any
 
 import charset_normalizer
-import zstandard
 
 from tickertone_core.errors import UserError
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 MB = 1 << 20
 BLOCK_BYTES = 10 * MB
@@ -34,13 +38,11 @@ PIPE_WAIT_SECONDS = 0.2
 
 _UNPACKERS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip.open,
-    b"\x28\xb5\x2f\xfd": lambda source: zstandard.ZstdDecompressor().stream_reader(
-        source, read_across_frames=True, closefd=False
-    ),
+    b"\x28\xb5\x2f\xfd": zstd.open,
     b"\xfd7zXZ": lzma.open,
     b"BZh9": bz2.open,
 }
-_DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zstandard.ZstdError)
+_DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zstd.ZstdError)
 
 
 class WrongKindError(UserError):

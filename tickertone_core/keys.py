@@ -17,7 +17,8 @@ def shard_of(entity: str) -> int:
 
 def shards_of(entities: pl.Series) -> pl.Series:
     shards = {entity: shard_of(entity) for entity in entities.unique()}
-    return entities.replace_strict(shards, return_dtype=pl.UInt8).alias("shard")
+    # A cast, because with no rows Polars ignores `return_dtype`.
+    return entities.replace_strict(shards).cast(pl.UInt8).alias("shard")
 
 
 def post_keys(ids: pl.Series) -> pl.Series:

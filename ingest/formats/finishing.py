@@ -13,6 +13,7 @@ _X_EPOCH_MS = 1_288_834_974_657
 _QUARTER_HOUR = 15 * MINUTE
 _EDIT_WINDOW = 2 * HOUR
 _MAX_ID_BYTES = 512
+_MAX_TEXT_BYTES = 200_000
 _PLAIN_ID = r"^[0-9]+$|^at://|^stocktwits:"
 _NO_ID = r"(?i)^(?:|n/?a|nan|null|none|-|#.*|\d(?:[.,]\d+)?e\+?\d+)$"
 
@@ -33,7 +34,7 @@ def finish(
     if frame["first_id"].count():
         frame = _undo_edits(frame)
     is_readable = (
-        pl.col("text").is_not_null()
+        (pl.col("text").str.len_bytes() <= _MAX_TEXT_BYTES).fill_null(False)
         & pl.col("created_at").is_not_null()
         & (pl.col("id").str.len_bytes().fill_null(0) <= _MAX_ID_BYTES)
     )
@@ -119,6 +120,8 @@ def _reason(row: dict[str, object]) -> str:
     time = repr(str(row["time"])[:60])
     if row["text"] is None:
         return "no text"
+    if len(str(row["text"]).encode()) > _MAX_TEXT_BYTES:
+        return f"a text longer than {_MAX_TEXT_BYTES:,} bytes"
     if row["created_at"] is not None:
         return f"an id longer than {_MAX_ID_BYTES} bytes"
     if row["time"] is None:

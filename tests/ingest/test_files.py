@@ -9,26 +9,29 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-import zstandard
 
 from ingest.files import ReadOptions, read_posts
 from tests.support.post_files import batches_of, jsonl, posts_of, read, v2
 from tickertone_core import input_file
 from tickertone_core.errors import UserError
-from tickertone_core.input_file import MB
+from tickertone_core.input_file import MB, zstd
 
 LINES = jsonl(*map(v2, range(300))).encode()
 
 
-@pytest.mark.parametrize(
-    "pack", [bytes, gzip.compress, zstandard.compress, bz2.compress, lzma.compress]
-)
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, zstd.compress, bz2.compress, lzma.compress])
 def test_compression_is_known_by_content(pack):
     content = pack(LINES) * 2
     batches = batches_of(content, batch_bytes=10_000)
     assert len(batches) > 1
     assert sum(len(batch.posts) for batch in batches) == 600
     assert sum(batch.bytes_read for batch in batches) == len(content)
+
+
+def test_a_zstd_file_cut_between_two_lines_is_reported_too():
+    packed = zstd.compress(LINES)
+    posts, unreadable = read(packed + packed[:20])
+    assert (len(posts), unreadable) == (300, [301])
 
 
 def test_a_compressed_file_that_breaks_off_keeps_what_came_before():
@@ -128,7 +131,7 @@ def test_memory_does_not_grow_with_the_file():
     ("filling", "message"), [(b"x", "line 301 is past the limit of 32 MB"), (b"\n", "500 times")]
 )
 def test_a_gigabyte_packed_small_is_refused_in_little_memory(filling, message):
-    content = zstandard.compress(LINES) + zstandard.compress(filling * MB) * 1024
+    content = zstd.compress(LINES) + zstd.compress(filling * MB) * 1024
 
     def refuse():
         with pytest.raises(UserError, match=message):

@@ -3,8 +3,10 @@
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
+from aggregator.prices.bars import History
+from aggregator.prices.merging import add_history
 from aggregator.store import Store
-from tickertone.demo.generating import BANKS, posts_between
+from tickertone.demo.generating import BANKS, daily_bars, posts_between
 from tickertone.pipeline import Sink
 
 __all__ = ["BANKS", "add_demo_month", "keep_demo_moving"]
@@ -21,6 +23,8 @@ def add_demo_month(store: Store, sink: Sink, *, hold_back: bool) -> datetime:
     if reached := store.documents("demo").get("reached"):
         end = max(end, datetime.fromisoformat(reached))
     sink.deliver(posts_between(start, end))
+    for bank in BANKS:
+        add_history(store, bank, History(daily_bars(bank, now.date())))
     store.documents("demo").put({"reached": end.isoformat()})
     return end
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from aggregator.prices.bars import BARS, DAILY
 from tickertone.demo import wording
 from tickertone_core.schemas import POSTS
 from tickertone_core.watchlist import Entity
@@ -29,6 +30,17 @@ def posts_between(start: datetime, end: datetime) -> pl.DataFrame:
     posts = [post for day in days for n in range(len(BANKS)) for post in _posts_on(day, n)]
     inside = pl.col("created_at").is_between(start, end, "left")
     return pl.DataFrame(posts, POSTS).filter(inside).sort("created_at")
+
+
+def daily_bars(bank: Entity, last: date) -> pl.DataFrame:
+    """A random walk, in which posts play no part."""
+    rng, close, bars = random.Random(bank.id), 100.0, []
+    for day in pl.date_range(date(2026, 1, 1), last, eager=True):
+        if day.weekday() < 5:
+            close *= rng.lognormvariate(0, 0.01)
+            midnight = int(datetime.combine(day, time(), UTC).timestamp() * 1000)
+            bars.append({"minutes": DAILY, "at": midnight, "close": round(close, 2)})
+    return pl.DataFrame(bars, BARS)
 
 
 def _posts_on(day: date, number: int) -> Iterator[dict[str, Any]]:
