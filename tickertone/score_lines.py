@@ -2,7 +2,7 @@
 
 import json
 import logging
-from operator import attrgetter
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
@@ -17,90 +17,82 @@ from tickertone_core.input_file import Block, open_input
 log = logging.getLogger(__name__)
 
 _BLOCK_BYTES = 4 * 2**20
+_POST = pl.Schema({"text": pl.String(), "target": pl.String()})
+_ROW = pl.Schema({**_POST, "line": pl.String(), "error": pl.String()})
+_PLAIN_VALUE = r'(?:"[^"\\]*"|[-+.0-9a-zA-Z]+)'
 
 
-class _Post(msgspec.Struct, gc=False):
+class _Post(msgspec.Struct):
     text: str
     target: str | None = None
-
-
-_decode_post = msgspec.json.Decoder(_Post).decode
-_decode_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
 def score_lines(path: Path, scorer: Scorer, output: IO[bytes], *, explain: bool) -> None:
     """A line that cannot be scored keeps its place, with an `error` and a null label."""
     failed = scored = 0
     with open_input(path, _BLOCK_BYTES) as file:
-        for block in file.blocks():
-            lines, posts, errors = _parse(block)
-            scored += len(lines) - len(errors)
-            if errors and not scored:
+        for rows in map(_parse, file.blocks()):
+            errors = rows["error"].drop_nulls()
+            failed, scored = failed + len(errors), scored + len(rows) - len(errors)
+            if failed and not scored:
                 raise UserError(f"{file.name}, {errors[0]}.\nEach line must be JSON with a `text`.")
-            answers = score_raw(_frame(posts), scorer, explain=explain)
-            if errors:
-                answers = _with_errors(answers, errors, len(lines))
-                failed += len(errors)
-                log.warning("\n".join(f"{file.name}, {error}" for error in errors.values()))
-            if any(f'"{name}"'.encode() in block.data for name in answers.columns):
-                lines = _without(lines, answers.columns)
+            answers = score_raw(rows, scorer, explain=explain)
+            lines = _without(rows["line"], answers.columns)
+            if len(errors):
+                log.warning("\n".join(f"{file.name}, {error}" for error in errors))
+                answers = answers.select(pl.when(rows["error"].is_null()).then(pl.all()))
+                answers = answers.with_columns(rows["error"])
             _write(lines, answers, output)
         if file.damage:
             raise UserError("{}, line {}: {}.".format(file.name, *file.damage[0]))
     if failed:
-        raise UserError(f"{failed:,} lines could not be scored; they have a null label.")
+        raise UserError(f"{failed:,} of the lines could not be scored, and have a null label.")
 
 
-def _parse(block: Block) -> tuple[list[bytes], list[_Post], dict[int, str]]:
-    lines = block.data.split(b"\n")[:-1]
+def _parse(block: Block) -> pl.DataFrame:
+    with suppress(pl.exceptions.PolarsError):
+        posts = pl.read_ndjson(block.data, schema=_POST)
+        lines = pl.read_lines(block.data).to_series().str.strip_chars()
+        lines = lines if len(lines) == len(posts) else lines.filter(lines != "")
+        if len(lines) == len(posts) and not posts["text"].has_nulls():
+            return posts.with_columns(line=lines, error=pl.lit(None, pl.String))
+    numbered = enumerate(block.data.split(b"\n"), block.first_line)
+    return pl.DataFrame([_parse_one(n, line) for n, line in numbered if line.strip()], _ROW)
+
+
+def _parse_one(number: int, line: bytes) -> dict[str, str | None]:
+    kept = "{}"
     try:
-        return lines, list(map(_decode_post, lines)), {}
-    except (ValueError, RecursionError):
-        pass
-    kept: list[bytes] = []
-    posts, errors = [], {}
-    for number, line in enumerate(lines, block.first_line):
-        if not line.strip():
-            continue
-        fields = None
-        try:
-            # Texts cut in the middle of an emoji are common, and only `json` reads them.
-            fields = json.loads(line.decode(errors="replace"))
-            line = json.dumps(fields, ensure_ascii=False).encode(errors="replace")
-            posts.append(_decode_post(line))
-        except (ValueError, RecursionError) as error:
-            errors[len(kept)] = f"line {number}: {getattr(error, 'msg', error)}"
-        kept.append(line if isinstance(fields, dict) else b"{}")
-    return kept, posts, errors
+        # Texts cut in the middle of an emoji are common, and only `json` reads them.
+        fields = json.loads(line.decode(errors="replace"))
+        line = json.dumps(fields, ensure_ascii=False, allow_nan=False).encode(errors="replace")
+        if isinstance(fields, dict):
+            kept = line.decode()
+        post = msgspec.json.decode(line, type=_Post)
+    except (ValueError, RecursionError) as error:
+        return {"line": kept, "error": f"line {number}: {getattr(error, 'msg', error)}"}
+    return {"line": kept, "text": post.text, "target": post.target}
 
 
-def _frame(posts: list[_Post]) -> pl.DataFrame:
-    names = ("text", "target")
-    return pl.DataFrame([pl.Series(n, list(map(attrgetter(n), posts)), pl.String) for n in names])
-
-
-def _with_errors(answers: pl.DataFrame, errors: dict[int, str], rows: int) -> pl.DataFrame:
-    error = pl.Series("error", [errors.get(row) for row in range(rows)], pl.String)
-    places = pl.when(error.is_null()).then(error.is_null().cum_sum() - 1)
-    return answers.select(pl.all().gather(places)).with_columns(error)
-
-
-def _without(lines: list[bytes], names: list[str]) -> list[bytes]:
+def _without(lines: pl.Series, names: list[str]) -> pl.Series:
     """Drop the fields that are about to be added. The others stay as they were written."""
-    rows = list(map(_decode_fields, lines))
-    for name in set(names) - {"error"}:
-        for row in rows:
-            row.pop(name, None)
-    return list(map(msgspec.json.encode, rows))
+    key = '"(?:{})"\\s*:'.format("|".join(names))
+    if not lines.str.contains(key).any():
+        return lines
+    if not lines.str.contains(r'[:\[,]\s*\{\s*"').any():  # No inner object has keys of its own.
+        lines = lines.str.replace_all(rf",\s*{key}\s*{_PLAIN_VALUE}", "")
+    rows = lines.str.contains(key).arg_true()
+    objects = map(msgspec.json.Decoder(dict[str, msgspec.Raw]).decode, lines.gather(rows))
+    rest = ({name: raw for name, raw in fields.items() if name not in names} for fields in objects)
+    return lines.clone().scatter(rows, [msgspec.json.encode(fields).decode() for fields in rest])
 
 
-def _write(lines: list[bytes], answers: pl.DataFrame, output: IO[bytes]) -> None:
-    line = pl.lit(pl.Series(lines, dtype=pl.Binary)).cast(pl.String)
-    opening = line.str.strip_chars().str.strip_suffix("}")
+def _write(lines: pl.Series, answers: pl.DataFrame, output: IO[bytes]) -> None:
     added = pl.struct(pl.all()).struct.json_encode().str.strip_prefix("{")
     if "error" in answers.columns:
         added = added.str.replace(',"error":null', "", literal=True)
-    comma = pl.when(opening == "{").then(pl.lit("")).otherwise(pl.lit(","))
-    joined = answers.select(pl.concat_str(opening, comma, added))
-    joined.write_csv(output, include_header=False, quote_style="never")
+    halves = answers.select(lines.str.strip_suffix("}"), added=added)
+    if (lines == "{}").any():
+        halves = halves.select(pl.concat_str(pl.all(), separator=",").str.replace(r"^\{,", "{"))
+    halves.write_csv(output, include_header=False, quote_style="never")  # A comma joins the two.
     output.flush()
