@@ -24,7 +24,7 @@ from tickertone_core.settings import Settings
 
 BITS = 20
 _CHUNK_ROWS = 4096  # Keeps the arrays of one pass in the processor's cache.
-_TARGET, _USER, _TICKER = word(TARGET), word("@"), word("$a")
+_TARGET, _USER, _TICKER, _LINK = word(TARGET), word("@"), word("$a"), word("http")
 _STEM_BYTES = np.uint64(256**4 - 1)
 _LONGEST_NAME = 8
 _NEAR = 3
@@ -32,7 +32,7 @@ _NOTHING_SAID = np.array([20 * (label == "neutral") for label in LABELS], np.flo
 _SALTS = mix(np.arange(1, 32, dtype=np.uint64))
 # Handles and names share one context; cashtags, and posts with no target, have their own.
 _CONTEXTS = _SALTS[[{"handle": 1, "name": 1, "cashtag": 2}.get(kind, 0) for kind in KINDS]]
-_MARKET = _CONTEXTS[KINDS.index("cashtag")]
+_NEWS = _SALTS[7]  # No target, but a link or a cashtag: there, words such as "cuts" mean more.
 
 
 class FastScorer:
@@ -83,9 +83,9 @@ def features(posts: pl.DataFrame) -> tuple[csr_array, Floats, NDArray[np.int32]]
     previous = np.roll(hashes, 1)
     previous[tokens.starts[:-1][counts > 0]] = _SALTS[3]
     contexts = _CONTEXTS[kinds]
-    contexts[tokens.starts.searchsorted(np.flatnonzero(words == _TICKER), side="right") - 1] = (
-        _MARKET
-    )
+    news = np.flatnonzero((words == _TICKER) | (words == _LINK))
+    news = tokens.starts.searchsorted(news, side="right") - 1
+    contexts[news[kinds[news] == KINDS.index("none")]] = _NEWS
     in_context = hashes + np.repeat(contexts, counts)
     near = _near_target(words, tokens.starts)
     in_context[near] += _SALTS[4]

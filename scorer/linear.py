@@ -20,8 +20,9 @@ _LABELS = pl.Series("label", LABELS, Label)
 
 def mix(values: Hashes) -> Hashes:
     """Our own hash, since a library's may change between versions and spoil saved weights."""
-    product = values * _GOLDEN
-    return product ^ (product >> np.uint64(32))
+    product: Hashes = values * _GOLDEN
+    product ^= product >> np.uint64(32)
+    return product
 
 
 def column_of(hashes: Hashes, bits: int) -> Hashes:

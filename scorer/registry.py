@@ -35,7 +35,7 @@ def counts_name(name_or_folder: str) -> str:
     if name_or_folder in SCORERS:
         return name_or_folder
     stem = Path(name_or_folder).resolve().name.lower()
-    name = "".join(c if c.isascii() and c.isalnum() or c == "_" else "-" for c in stem)
+    name = "".join(c if (c.isascii() and c.isalnum()) or c == "_" else "-" for c in stem)
     return f"my-{name}" if name in SCORERS else name
 
 

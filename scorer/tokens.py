@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from scorer.linear import Hashes
 
-_DROPPED = r"https?://[!-~]+|['’\x{FE0F}\x{1F3FB}-\x{1F3FF}]"
+# A link is cut down to the word `http`.
+_DROPPED = r"s?://[!-~]+|['’\x{FE0F}\x{1F3FB}-\x{1F3FF}]"
 _FOLD = bytes.maketrans(
     (ascii_uppercase + digits).encode(), (ascii_lowercase + "0" * len(digits)).encode()
 )

@@ -29,7 +29,8 @@ _SPELLINGS = {
     EMAIL_MASK: " xxuser ",
 }
 _REWRITES = (
-    (r"https?://\S+|pic\.twitter\.com/\S+|^RT |[\x{1F3FB}-\x{1F3FF}]", " "),
+    (r"https?://\S+|pic\.twitter\.com/\S+", " http "),
+    (r"^RT |[\x{1F3FB}-\x{1F3FF}]", " "),
     (r"@[A-Za-z0-9_]+(?:\.[a-z0-9-]+\.[a-z]+)?", " xxuser "),
     (r"\$[A-Za-z][A-Za-z0-9_]*(?:\.[A-Za-z]{1,2}(?-u:\b))?", " xxticker "),
     (r"[:;=]-?(?:\)|D(?-u:\b))", "🙂"),

@@ -13,6 +13,11 @@ RIVALS = (
 )
 _JOINS = (". ", ". ", ", ", " but ", " while ", ". Meanwhile ", "\n", " and ", "; ")
 _SHORT = 90
+_DATE = (
+    r"(?i) ?(?-u:\b)(?:(?:on|this|next|last|the|in) )?(?:tomorrow|tonight|[0-9]+(?:st|nd|rd|th)"
+    r"|(?:mon|tues|wednes|thurs|fri|satur|sun)day|sat|sun|may|march|april|june|july|aug(?:ust)?"
+    r"|jan(?:uary)?|feb(?:ruary)?|(?:sept|nov|dec)(?:ember)?|oct(?:ober)?)(?-u:\b)"
+)
 
 
 def vary_targets(rows: pl.DataFrame, seed: int) -> pl.DataFrame:
@@ -36,6 +41,14 @@ def vary_targets(rows: pl.DataFrame, seed: int) -> pl.DataFrame:
         .then(None)
         .otherwise(target),
     )
+
+
+def drop_dates(rows: pl.DataFrame, seed: int) -> pl.DataFrame:
+    """TweetEval's training posts were collected for naming a day. Other posts mostly name none."""
+    draw = pl.lit(pl.Series(np.random.default_rng(seed).random(len(rows))))
+    text = pl.col("text")
+    undated = pl.when((pl.col("source") == "tweeteval") & (draw < 0.7))
+    return rows.with_columns(text=undated.then(text.str.replace_all(_DATE, "")).otherwise(text))
 
 
 def join_pairs(rows: pl.DataFrame, count: int, seed: int) -> pl.DataFrame:

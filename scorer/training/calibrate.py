@@ -35,7 +35,7 @@ def choose_biases(held_out: pl.DataFrame, logits: Floats) -> dict[str, list[floa
             truth=pl.col("label").cast(pl.Enum(LABELS)).to_physical(),
         )
     )
-    biases = {}
+    biases: dict[str, list[float]] = {}
     for kinds in KIND_GROUPS:
         members = rows.filter(pl.col("kind").is_in([KINDS.index(kind) for kind in kinds]))
         sets = [

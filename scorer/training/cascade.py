@@ -15,7 +15,7 @@ from scorer.training.calibrate import KIND_GROUPS, choose_biases
 from scorer.training.corpus import objective
 from tickertone_core.schemas import LABELS
 
-_OVERRULED = (0.02, 0.03, 0.04)
+_OVERRULED = (0.02, 0.03, 0.04, 0.06)
 """Of the posts that skip each stage, the share that the full model may label otherwise."""
 
 _FEWEST_ROWS = 30
@@ -37,7 +37,7 @@ def fit_cascade(
     *early, final = (logits + by_kind(biases)[kinds] for logits in trail)
     still_in = np.ones(len(rows), bool)
     for index, (logits, overruled) in enumerate(zip(early, _OVERRULED, strict=True)):
-        sure = {}
+        sure: dict[str, list[float]] = {}
         for group in KIND_GROUPS:
             members = still_in & np.isin(kinds, [KINDS.index(kind) for kind in group])
             sure |= dict.fromkeys(group, _limits(logits[members], final[members], overruled))

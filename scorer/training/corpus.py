@@ -63,15 +63,20 @@ def fingerprint(text: pl.Expr) -> pl.Expr:
 
 def read_public(folder: Path) -> pl.DataFrame:
     """Every known training set in the folder, less any text that a test set there also holds."""
-    tests = [_read(path)["key"] for path in sorted(folder.glob("*.test.jsonl*"))]
-    banned = pl.concat([pl.Series("key", [], pl.String), *tests])
     sets = [
         _with_targets(_read(path), source).with_columns(source=pl.lit(name))
         for name, source in SOURCES.items()
         for path in sorted(folder.glob(f"{name}.train.jsonl*"))[:1]
     ]
-    rows = pl.concat([COLUMNS.to_frame(), *sets]).filter(~pl.col("key").is_in(banned.implode()))
+    rows = pl.concat([COLUMNS.to_frame(), *sets]).filter(
+        ~pl.col("key").is_in(test_keys(folder).implode())
+    )
     return rows.unique(["source", "text", "target"], keep="first", maintain_order=True)
+
+
+def test_keys(folder: Path) -> pl.Series:
+    tests = [_read(path)["key"] for path in sorted(folder.glob("*.test.jsonl*"))]
+    return pl.concat([pl.Series("key", [], pl.String), *tests])
 
 
 def _read(path: Path) -> pl.DataFrame:

@@ -1,7 +1,7 @@
 """The `best` transformer in PyTorch: a BERT encoder cut down to what a CPU can train quickly.
 
 Rows come in groups of one length, so nothing is padded. The last layer works only on a summary
-of the row, and two earlier layers have heads of their own, so that easy posts can leave early.
+of the row, and three earlier layers have heads of their own, so that easy posts can leave early.
 """
 
 from collections.abc import Mapping, Sequence
@@ -15,7 +15,7 @@ from scorer.wordpieces import MAX_TOKENS, summary_weights
 from tickertone_core.schemas import LABELS
 
 WIDTH, HEADS, LAYERS, INNER = 384, 12, 10, 1536
-EXITS = (4, 6, LAYERS)
+EXITS = (2, 4, 6, LAYERS)
 EPSILON = 1e-12
 
 _BERT_NAMES = {
@@ -58,12 +58,11 @@ class Layer(nn.Module):
         output: Tensor = self.out_norm(mixed + self.narrow(functional.gelu(self.widen(mixed))))
         return output
 
-    @torch.no_grad()
     def prune(self, activations: Tensor, size: int) -> None:
         """Keep the inner units that vary the output most. The rest leave their mean behind."""
         order = (activations.std(0) * self.narrow.weight.norm(dim=0)).argsort(descending=True)
         kept, cut = order[:size], order[size:]
-        self.narrow.bias += self.narrow.weight[:, cut] @ activations.mean(0)[cut]
+        self.narrow.bias.data += self.narrow.weight.data[:, cut] @ activations.mean(0)[cut]
         self.narrow.weight = nn.Parameter(self.narrow.weight[:, kept].contiguous())
         self.widen.weight = nn.Parameter(self.widen.weight[kept])
         self.widen.bias = nn.Parameter(self.widen.bias[kept])

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 from torch import nn
 
-from scorer.training.encoder import EPSILON, EXITS, HEADS, LAYERS, WIDTH, Encoder, Layer
+from scorer.training.encoder import EPSILON, EXITS, HEADS, LAYERS, WIDTH, Encoder
 from scorer.training.finetune import predict
 from scorer.wordpieces import Pieces
 from tickertone_core.schemas import LABELS
@@ -62,7 +62,7 @@ def _measure_inputs(model: Encoder, sample: Pieces) -> Ranges:
 
 
 def _array(tensor: torch.Tensor) -> NDArray[np.float32]:
-    return tensor.detach().numpy()
+    return np.asarray(tensor.detach())
 
 
 def _to_int8(rows: NDArray[np.float32], limit: int) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
@@ -99,7 +99,6 @@ class _Graph:
         return self._norm(words, places, model.norm)
 
     def layer(self, layer: Any, askers: str, tokens: str) -> str:
-        assert isinstance(layer, Layer)
         if askers == tokens:
             parts = self.dense(tokens, layer.query, layer.key, layer.value)
         else:
@@ -114,9 +113,9 @@ class _Graph:
         attended = self.op(
             "Reshape", self.op("Transpose", heads, perm=[0, 2, 1, 3]), np.array([0, 0, WIDTH])
         )
-        mixed = self._norm(*self.dense(attended, layer.mix), askers, layer.mix_norm)
+        mixed = self._norm(self.dense(attended, layer.mix)[0], askers, layer.mix_norm)
         widened = self.op("Gelu", *self.dense(mixed, layer.widen), domain=_CONTRIB)
-        return self._norm(*self.dense(widened, layer.narrow), mixed, layer.out_norm)
+        return self._norm(self.dense(widened, layer.narrow)[0], mixed, layer.out_norm)
 
     def dense(self, value: str, *modules: Any) -> list[str]:
         """Linear layers that share one input."""

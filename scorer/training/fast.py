@@ -11,6 +11,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 from sklearn.svm import LinearSVC
 
+from scorer.dictionary import FOLDER as LEXICONS
 from scorer.fast import BITS, features, focused
 from scorer.linear import WEIGHTS_FILE, Floats, LinearModel
 from scorer.model_folder import write_manifest
@@ -24,7 +25,7 @@ log = logging.getLogger(__name__)
 _ROW_WEIGHTS = {
     "own": 4.0,
     "banks": 3.0,
-    "written": 0.6,
+    "written": 0.8,
     "complaints": 1.0,
     "apple": 1.0,
     "sxsw": 0.3,
@@ -38,10 +39,13 @@ _ROW_WEIGHTS = {
     "stocktwits": 0.15,
     "stockemotions": 0.4,
     "oliveira": 0.4,
+    "bank-stream": 1.5,
+    "stock-stream": 0.4,
+    "general": 0.3,
 }
 _PASSES = dict.fromkeys(_ROW_WEIGHTS, 1.0) | {"stocktwits": 0.3, "written": 3}
 # Too big and too loosely labelled to mix in, these each give one polarity as a feature.
-_BROAD_SETS = {"sentiment140": 0.5, "stocktwits": 1}
+_BROAD_SETS = {"sentiment140": 0.3, "stocktwits": 1}
 # Each gets a feature of its own in training, which takes up its lopsided labels.
 _LOPSIDED_SETS = ("stocktwits", "stockemotions", "oliveira", "complaints", "pidgin-dsn")
 
@@ -49,7 +53,7 @@ _LOPSIDED_SETS = ("stocktwits", "stockemotions", "oliveira", "complaints", "pidg
 def train(lessons: Lessons, out: Path, seed: int) -> None:
     log.info("Fitting the linear model.")
     rows = mixture(lessons.learn, _PASSES, seed, pairs=False).filter(pl.col("label").is_in(LABELS))
-    weights, bias = _fit(rows, _polarities(lessons.learn, seed), seed)
+    weights, bias = _fit(rows, np.hstack([_polarities(lessons.learn, seed), _word_lists()]), seed)
 
     # An SVM's margins are not logits until they are scaled to fit rows that it has not seen.
     checks = lessons.check.filter(pl.col("label").is_in(LABELS))
@@ -75,11 +79,25 @@ def _polarities(rows: pl.DataFrame, seed: int) -> Floats:
     for column, (name, share) in enumerate(_BROAD_SETS.items()):
         part = sample(rows, {name: share}, seed)
         if part["label"].n_unique() == 2:
-            svm = LinearSVC(C=0.02, dual=True, tol=0.1, class_weight="balanced", random_state=seed)
+            svm = LinearSVC(C=0.02, dual=True, tol=0.3, class_weight="balanced", random_state=seed)
             weights = svm.fit(_matrix(part), (part["label"] == "positive").to_numpy()).coef_[0]
             # The faint ones would double the size of the file and change nothing.
             polarities[:, column] = np.where(abs(weights) > 0.03, weights, 0)
     return polarities
+
+
+def _word_lists() -> Floats:
+    """The positive and the negative words of each lexicon, for words that no set happens to use."""
+    columns = []
+    for name in ("vader", "opinion"):
+        entries = pl.read_parquet(LEXICONS / f"{name}.parquet")
+        entries = entries.filter(pl.col("word").str.contains("^[a-z]+$"))
+        counts, _, _ = features(entries.select(text="word", target=pl.lit("")))
+        strengths = np.zeros(1 << BITS, np.float32)
+        strengths[counts.indices[counts.indptr[:-1]]] = entries["strength"]
+        strengths /= abs(entries["strength"].to_numpy()).mean()
+        columns += [strengths.clip(min=0), strengths.clip(max=0)]
+    return np.stack(columns, axis=1)
 
 
 def _fit(rows: pl.DataFrame, polarities: Floats, seed: int) -> tuple[Floats, Floats]:
@@ -97,10 +115,10 @@ def _fit(rows: pl.DataFrame, polarities: Floats, seed: int) -> tuple[Floats, Flo
         {n: float(s.rebalance) for n, s in SOURCES.items()}, default=0.3
     )
     importance = rows.select(source.replace_strict(_ROW_WEIGHTS) * rarity**rebalance).to_series()
-    svm = LinearSVC(C=0.05, dual=True, tol=0.1, random_state=seed)
+    svm = LinearSVC(C=0.05, dual=True, tol=0.3, random_state=seed)
     svm.fit(inputs, _classes(rows), sample_weight=importance.to_numpy())
 
-    own, broad, _ = np.split(svm.coef_.T, [len(kept), len(kept) + len(_BROAD_SETS)])
+    own, broad, _ = np.split(svm.coef_.T, [len(kept), len(kept) + polarities.shape[1]])
     weights = polarities @ broad
     weights[kept] += own
     return weights, svm.intercept_

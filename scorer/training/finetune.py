@@ -17,7 +17,7 @@ from tickertone_core.schemas import LABELS
 _GROUP_ROWS = 12
 _GROUPS_A_STEP = 5
 _WARM_UP = 0.03
-_EXIT_WEIGHTS = torch.tensor([0.3, 0.3, 1.0])
+_EXIT_WEIGHTS = torch.tensor([0.3, 0.3, 0.2, 1.0])
 _SMOOTHING = 0.04
 
 
@@ -80,13 +80,13 @@ def fit(
         on_step(step + 1, len(steps))
 
 
-@torch.no_grad()
 def predict(model: Encoder, pieces: Pieces) -> NDArray[np.float32]:
     """Logits by exit, row and class."""
     model.eval()
     logits = np.empty((len(EXITS), len(pieces.starts), len(LABELS)), np.float32)
     for rows in pieces.groups(np.arange(len(pieces.starts)), most_rows=64):
-        logits[:, rows] = model([torch.from_numpy(pieces.matrix(rows))]).numpy()
+        with torch.no_grad():
+            logits[:, rows] = model([torch.from_numpy(pieces.matrix(rows))]).numpy()
     return logits
 
 

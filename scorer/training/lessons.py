@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from scorer.labelled import read_labelled, require_two_classes
-from scorer.training.augment import join_pairs, vary_targets
+from scorer.training.augment import drop_dates, join_pairs, vary_targets
 from scorer.training.corpus import COLUMNS, SOURCES, fingerprint, hold_out, read_public, sample
 from scorer.training.written_rows import read_written
 from tickertone_core.errors import UserError
@@ -43,8 +43,12 @@ def gather(data: Path | None, own_files: Sequence[Path]) -> Lessons:
     return Lessons(learn, pl.concat([check, hold_out(read_written(0))[1]]))
 
 
+def sets_folder(data: Path) -> Path:
+    return data / "labelled" if (data / "labelled").is_dir() else data
+
+
 def _public(data: Path) -> pl.DataFrame:
-    rows = read_public(data / "labelled" if (data / "labelled").is_dir() else data)
+    rows = read_public(sets_folder(data))
     if rows.is_empty():
         raise UserError(
             f"{data} is not a folder with a known training set, such as banks.train.jsonl.gz. "
@@ -65,4 +69,4 @@ def mixture(
     chosen = pl.concat([sample(rows, passes, seed), *written])
     paired = chosen.filter(pl.col("source").is_in(_PAIRED_SETS))
     joined = join_pairs(paired, int(len(chosen) * _PAIR_SHARE * pairs), seed)
-    return pl.concat([vary_targets(chosen, seed), joined])
+    return pl.concat([vary_targets(drop_dates(chosen, seed), seed), joined])

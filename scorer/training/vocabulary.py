@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
-from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
+from scorer.dictionary import FOLDER as LEXICONS
 from scorer.targets import KINDS
 from scorer.wordpieces import MARKS, spell
 
@@ -53,7 +53,9 @@ class Vocabulary:
 
 def extend(base: Tokenizer, rows: pl.DataFrame) -> Vocabulary:
     known = base.get_vocab()
-    valences: dict[str, float] = SentimentIntensityAnalyzer().lexicon
+    valences = dict(
+        pl.read_parquet(LEXICONS / "vader.parquet", columns=["word", "strength"]).iter_rows()
+    )
     labelled = rows.filter(~pl.col("source").is_in(_LEANING_SETS))
     counts = _counts(spell(labelled))
     words = [

@@ -1,0 +1,105 @@
+import json
+
+import polars as pl
+import pytest
+from typer.testing import CliRunner
+
+from scorer.registry import load_scorer
+from scorer.training.corpus import SOURCES, hold_out, read_public
+from scorer.training.written_rows import read_written
+from tickertone.commands.train import app
+from tickertone_core.errors import UserError
+from tickertone_core.settings import Settings
+
+
+def train(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+
+def labels(folder, *texts):
+    posts = pl.DataFrame({"text": texts, "target": "Acme"})
+    return load_scorer(str(folder), Settings()).score(posts)["label"].to_list()
+
+
+def manifest(folder):
+    return json.loads((folder / "model.json").read_text())
+
+
+def write_rows(path, rows):
+    path.write_text(
+        "".join(json.dumps({"text": text, "label": label}) + "\n" for text, label in rows)
+    )
+    return path
+
+
+@pytest.fixture
+def sentiment140(tmp_path):
+    rows = [("0", "gloomy café, dreadful rain")] * 30 + [("4", "sunny picnic, lovely day")] * 30
+    lines = [
+        f'"{label}","1","Mon Apr 06 22:19:45 PDT 2009","NO_QUERY","a","{text}"\n'
+        for label, text in rows
+    ]
+    path = tmp_path / "training.csv"
+    path.write_text("".join(lines), encoding="latin-1")
+    return path
+
+
+@pytest.mark.parametrize("learner", ["svm", "bayes"])
+def test_svm_learns_from_sentiment140s_own_format(sentiment140, tmp_path, learner):
+    train("svm", sentiment140, "--out", tmp_path / "m", "--learner", learner, "--sample", 20)
+    assert manifest(tmp_path / "m")["rows"] == 20
+    found = labels(tmp_path / "m", "café", "picnics", "the of @someone")
+    assert found == ["negative", "positive", "neutral"]
+
+
+def test_svm_refuses_a_file_with_one_class(tmp_path):
+    path = write_rows(tmp_path / "a.jsonl", [("fine", "positive"), ("so so", "neutral")])
+    with pytest.raises(UserError, match="two classes"):
+        train("svm", path, "--out", tmp_path / "m")
+    assert not (tmp_path / "m").exists()
+
+
+def test_a_folder_of_other_files_is_not_written_into(sentiment140, tmp_path):
+    with pytest.raises(UserError, match="other than a model"):
+        train("svm", sentiment140, "--out", tmp_path)
+
+
+def test_fast_learns_a_users_own_words_and_is_seeded(tmp_path):
+    places = [f"{a}{b}ton" for a in "bcdfgh" for b in "aeiou"]
+    lines = [
+        f"Acme {place} is {word},{label},Acme"
+        for place in places
+        for word, label in (("zorby", "positive"), ("glumph", "negative"))
+    ]
+    path = tmp_path / "own.csv"
+    path.write_text("\n".join(["text,label,target", *lines]))
+    for name in ("a", "b"):
+        train("fast", "--add", path, "--out", tmp_path / name)
+    assert labels(tmp_path / "a", "Acme is zorby", "Acme is glumph") == ["positive", "negative"]
+    assert manifest(tmp_path / "a") == manifest(tmp_path / "b")
+
+
+def test_fast_says_what_it_needs(tmp_path):
+    with pytest.raises(UserError, match="--add"):
+        train("fast", "--out", tmp_path / "m")
+    with pytest.raises(UserError, match="known training set"):
+        train("fast", tmp_path, "--out", tmp_path / "m")
+
+
+def test_test_texts_and_non_commercial_sets_are_kept_out(tmp_path):
+    write_rows(
+        tmp_path / "banks.train.jsonl", [("@a Slow app!", "negative"), ("good app", "positive")]
+    )
+    write_rows(tmp_path / "other.test.jsonl", [("RT @b slow app https://example.com", "negative")])
+    write_rows(tmp_path / "semeval-microblogs.train.jsonl", [("going up", "positive")])
+    assert read_public(tmp_path)["text"].to_list() == ["good app"]
+    assert not {"airline", "phrasebank", "semeval-headlines", "semeval-microblogs"} & set(SOURCES)
+
+
+def test_written_rows_are_filled_in_and_held_out_by_line():
+    rows = read_written(0)
+    assert not rows["text"].str.contains(r"[{}|]").any()
+    assert rows.select(pl.col("text").str.contains(pl.col("target"), literal=True).all()).item()
+    learn, check = hold_out(rows)
+    assert len(check) > 0
+    assert not set(learn["key"]) & set(check["key"])
