@@ -1,7 +1,9 @@
 FROM python:3.11.13-slim-bookworm AS build
 RUN python -m venv /opt/tickertone
 COPY requirements.lock /source/
-RUN /opt/tickertone/bin/pip install --no-cache-dir --no-deps -r /source/requirements.lock
+RUN /opt/tickertone/bin/pip install --no-cache-dir --no-deps -r /source/requirements.lock \
+    && cd /opt/tickertone/lib/python3.11/site-packages \
+    && find pandas scipy sklearn -type d -name tests -prune -exec rm -r {} +
 COPY pyproject.toml README.md LICENSE /source/
 COPY tickertone_core /source/tickertone_core
 COPY ingest /source/ingest
