@@ -6,13 +6,17 @@ from typing import NamedTuple
 import polars as pl
 
 from tickertone_core.schemas import MENTIONS, Column
-from tickertone_core.text import prepare
+from tickertone_core.text import NUMBER_MASK, prepare
 from tickertone_core.watchlist import Entity
 
-_GAPS_IN_A_NAME = (" ", "  ", "\n", "\u00a0")
-_WORD_CHARACTER = r"[\p{L}\p{N}_]"
-# `$BRK.B` is not `$BRK`, but in `$JPM.Then` a sentence has ended.
-_SHARE_CLASS = r"^\.[A-Za-z]{1,2}(?:[^A-Za-z0-9]|$)"
+_GAPS_IN_A_NAME = (" ", "  ", "   ", "\n", " \n", "\r\n", "\t", "\u00a0")
+# Scripts that are written without spaces have a word boundary anywhere.
+_WORD_CHARACTER = r"[\p{L}\p{N}_--[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]]"
+# `$BRK.B` is not `$BRK`, but in `$JPM.It rose` a sentence has ended.
+_SHARE_CLASS = r"^\.(?:[A-Z]{1,2}|[a-z]{1,2})(?:[^A-Za-z0-9]|$)"
+# Neither `@chase48291037`, once masked, nor `@chase.bsky.social` is `@chase`.
+_LONGER_HANDLE = rf"^(?:{pl.escape_regex(NUMBER_MASK)}|[a-z0-9.-]*\.bsky\.)"
+_LOOK_AHEAD = 32
 
 
 class Matched(NamedTuple):
@@ -61,7 +65,7 @@ class Matcher:
         """For each text and entity, the first and longest term that stands whole."""
         text, start, target = pl.col("text"), pl.col("start"), pl.col("target")
         before = text.str.slice(start.cast(pl.Int64) - 1, start.clip(0, 1))
-        after = text.str.slice(start + target.str.len_chars(), 4)
+        after = text.str.slice(start + target.str.len_chars(), _LOOK_AHEAD)
         search = {"ascii_case_insensitive": True, "overlapping": True}
         return (
             texts.to_frame("text")
@@ -77,9 +81,11 @@ class Matcher:
                 ~pl.col("before").str.contains(_WORD_CHARACTER),
                 ~pl.col("after").str.contains("^" + _WORD_CHARACTER),
                 ~(target.str.starts_with("$") & pl.col("after").str.contains(_SHARE_CLASS)),
+                ~(target.str.starts_with("@") & pl.col("after").str.contains(_LONGER_HANDLE)),
             )
             .select("row", start, target, term=target.str.to_lowercase())
             .join(self._terms, on="term")
+            # By row, start and then length, as one number: much faster than three keys.
             .sort(pl.col("row").cast(pl.Int64) * 2**32 + start * 256 - target.str.len_chars())
             .filter(pl.struct("row", "entity").is_first_distinct())
             .select("row", "entity", "timezone", "target")

@@ -5,11 +5,17 @@ import polars as pl
 NUMBER_MASK = "[number]"
 EMAIL_MASK = "[email]"
 
-_EMAIL = r"[A-Za-z0-9._%+-]+@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)*\.[A-Za-z]{2,}"
-# A name that ends in digits ("@N26 1234567") is not part of the number after it.
-_NUMBER = r"([A-Za-z_][0-9]{1,3} )?\d(?:[ \t\u00a0-]{0,2}\d){6,}"
-_HANDLE_BEFORE_DIGITS = r"([@$][A-Za-z0-9_]*[A-Za-z_][0-9]{1,6})[ \t\u00a0-]{1,2}(\d)"
-_MAYBE_PRIVATE = r"\d(?:[ \t\u00a0-]{0,2}\d){6}|[A-Za-z0-9._%+-]@[A-Za-z0-9-]+\."
+_MAILBOX_END = r"[\p{Latin}0-9_%+-]"
+_LABEL = r"[\p{Latin}0-9-]+"
+_EMAIL = rf"(?:{_MAILBOX_END}|\.)*{_MAILBOX_END}@{_LABEL}(?:\.{_LABEL})*\.[A-Za-z]{{2,}}"
+_GAP = r"[\s\p{Pd}()]{0,3}"
+# Dots count only between three or more long groups, so that prices survive.
+_DIGITS = rf"(?:\d{{3,4}}(?:\.\d{{3,4}}){{2,}}|\d(?:{_GAP}\d){{6,}})"
+# A name that ends in digits ("N26 1234567", "@N26 50000") is not part of the number after it.
+_NUMBER = rf"([A-Za-z_][0-9]{{1,3}} )?{_DIGITS}"
+_HANDLE_ENDING_IN_DIGITS = r"[@$][A-Za-z0-9_]*[A-Za-z_][0-9]{1,6}(?-u:\b)"
+_FENCE = "\uffff"  # Not a character, so no text needs it.
+_MAYBE_PRIVATE = rf"{_DIGITS}|{_MAILBOX_END}@{_LABEL}\."
 _ESCAPES = {"&amp;": "&", "&lt;": "<", "&gt;": ">", "&quot;": '"', "&#39;": "'"}
 
 
@@ -32,8 +38,9 @@ def mask_private(texts: pl.Series) -> pl.Series:
     masked = (
         texts.gather(rows)
         .str.replace_all(_EMAIL, EMAIL_MASK)
-        .str.replace_all(_HANDLE_BEFORE_DIGITS, "${1}   ${2}")
+        .str.replace_all(_HANDLE_ENDING_IN_DIGITS, "${0}" + _FENCE)
         .str.replace_all(_NUMBER, "${1}" + NUMBER_MASK)
+        .str.replace_all(_FENCE, "", literal=True)
     )
     return texts.clone().scatter(rows, masked)
 

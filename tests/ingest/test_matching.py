@@ -36,6 +36,9 @@ def found(text):
         ("AT&amp;T", {"sg": "AT&T"}),
         ("Macy’s", {"sg": "Macy’s"}),
         ("@N26 50000 gone", {"n26": "@N26"}),
+        ("my money is gone...@gtbank.Please refund me", {"gt": "@gtbank"}),
+        ("各地的$C会员 @gtbankさん", {"c": "$C", "gt": "@gtbank"}),
+        ("GT \nBank, $C.It is up", {"gt": "GT \nBank", "c": "$C"}),
         ("0123456789Gtbank", {"gt": "Gtbank"}),
     ],
 )
@@ -48,6 +51,7 @@ def test_a_term_matches_whole_and_in_any_case(text, targets):
     [
         "@gtbank_ghana",
         "@mygtbank",
+        "@Chase48291037 and @chase.bsky.social",
         "$CRM US$C $5 C",
         "$C.X $BRK",
         "Cuba ṣuba ubaé",
@@ -74,6 +78,10 @@ def test_own_comes_before_reposts_and_holds_only_for_that_entity():
     [
         ("acct 0123456789.", "acct [number]."),
         ("0803 123 4567 or 0803-123-4567", "[number] or [number]"),
+        ("0123 - 456 - 789, 0123\u202f456\u2013789", "[number], [number]"),
+        ("(0803) 123456 or 0803.123.456", "([number] or [number]"),
+        ("josé@bücher.de", "[email]"),
+        ("@N26 50000 at 155.25 - 160.50", "@N26 50000 at 155.25 - 160.50"),
         ("acct0123456", "acct[number]"),
         ("ada.o+1@mail.example.ng wrote", "[email] wrote"),
         ("N150,000 on 123456", "N150,000 on 123456"),
