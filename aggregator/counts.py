@@ -20,6 +20,7 @@ from tickertone_core.watchlist import Entity
 BUCKETS_A_DAY = {"day": 1, "session": 1, "hour": 24, "quarter": 96}
 MAX_ROWS = 20_000_000
 PRICE_LIFETIME = timedelta(days=7)
+_LONGEST_SESSION = timedelta(days=5)
 
 Span = tuple[date, date]
 _GRID = pl.Schema(
@@ -44,8 +45,10 @@ def read_counts(
     scorer = store.choose_scorer(scorer)
     entities = _entities(store, ids)
     readings = store.coverage.of(entities)
-    days = DAYS.read(store.backend, scorer, list(entities), first, last)
-    spans = _spans(entities, days, readings, first, last)
+    # Monday's session holds Friday evening's posts.
+    since = first and max(first, EARLIEST) - (_LONGEST_SESSION if by == "session" else timedelta())
+    days = DAYS.read(store.backend, scorer, list(entities), since, last)
+    spans = _spans(entities, days, readings, first, last, by == "session")
     if sum((b - a).days + 1 for a, b in spans.values()) * BUCKETS_A_DAY[by] > MAX_ROWS:
         raise UserError(f"That is over {MAX_ROWS:,} buckets. Narrow it with ids, --from and --to.")
     if by == "session":
@@ -98,6 +101,7 @@ def _spans(
     readings: Mapping[str, Readings],
     first: date | None,
     last: date | None,
+    sessions: bool,
 ) -> dict[str, Span]:
     """Each entity's days: those asked for, or else all in which it was counted or watched."""
     counted = days.group_by("entity").agg(first=pl.min("day"), last=pl.max("day"))
@@ -106,6 +110,8 @@ def _spans(
     for entity_id, entity in entities.items():
         watched = readings[entity_id].span() if entity_id in readings else None
         edges = known[entity_id] + [local_day(t, entity.timezone) for t in watched or ()]
+        if edges and first and sessions:
+            edges.append(min(first, max(edges) + _LONGEST_SESSION))
         if edges or (first and last):
             latest = min(max([local_day(time.time(), entity.timezone), *edges]), LATEST)
             span = max(first or min(edges), EARLIEST), min(last or max(edges), latest)

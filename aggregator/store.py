@@ -1,5 +1,6 @@
 """The store: counts, their marks and everything kept beside them, in SQLite or Redis."""
 
+import os
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -19,7 +20,7 @@ from tickertone_core.errors import UserError
 from tickertone_core.keys import SHARDS, shard_of
 from tickertone_core.settings import Settings
 from tickertone_core.settings.pipeline import DEFAULT_SCORER
-from tickertone_core.watchlist import Entity, is_demo
+from tickertone_core.watchlist import Entity, combine, is_demo
 
 FORMAT_VERSION = 1
 IMPORTING = "importing"
@@ -37,7 +38,7 @@ def open_backend(settings: Settings, *, create: bool = True) -> Backend:
         return RedisBackend(settings.store, password.get_secret_value() if password else None)
     if "://" in settings.store:
         raise UserError("--store takes a file's path, or a redis:// or rediss:// URL.")
-    path = Path(settings.store).expanduser()
+    path = Path(os.path.expanduser(settings.store))  # noqa: PTH111 (Path's raises on `~nobody`.)
     if not (create or path.exists()):
         raise UserError(
             f"There is no store at {path}. "
@@ -95,9 +96,15 @@ class Store:
             raise UserError(f"No entity '{entity_id}' in the store. It has: {listed or 'none'}.")
         return Entity(**stored)
 
+    def completed(self, entities: Sequence[Entity]) -> list[Entity]:
+        """A bare `@handle` or `$TICKER` stands for the stored entity with its id, if any."""
+        stored = self._watchlist.many(entity.id for entity in entities)
+        return combine([Entity(**fields) for fields in stored.values()], entities)
+
     def remember(self, entities: Sequence[Entity]) -> None:
         """Add to the stored watchlist. Refuses to change the zone of an entity that has counts."""
         self._keep_demo_apart([entity.id for entity in entities])
+        entities = self.completed(entities)
         zones: dict[int, dict[str, str]] = defaultdict(dict)
         for entity in entities:
             zones[shard_of(entity.id)][entity.id] = entity.timezone
@@ -159,6 +166,12 @@ class Store:
     ) -> int:
         return erasing.reset(self.backend, entities, first or date.min, last or date.max, scorer)
 
+    def remove(self, entities: Sequence[str]) -> int:
+        """Clear all their counts, and take them off the stored watchlist."""
+        cleared = self.reset(entities)
+        self._watchlist.put(dict.fromkeys(entities))
+        return cleared
+
     def forget(self, post_ids: Iterable[str], *, also_on_arrival: bool = True) -> int:
         return erasing.forget(self.backend, list(post_ids), also_on_arrival)
 
@@ -173,13 +186,13 @@ class Store:
         """Real entities displace the demo's, and the demo never joins real ones."""
         stored = self.entity_ids()
         if any(map(is_demo, arriving)):
-            if not all(map(is_demo, stored)):
+            if not all(map(is_demo, stored + arriving)):
                 raise UserError(
-                    f"{self.backend.location} holds real counts. Give the demo its own --store."
+                    f"{self.backend.location} is for real counts, and ids that start with `demo.` "
+                    "are the demo's. Give the demo its own --store."
                 )
         elif arriving and (generated := list(filter(is_demo, stored))):
-            self.reset(generated)
-            self._watchlist.put(dict.fromkeys(generated))
+            self.remove(generated)
 
     def _heads(self) -> list[Change]:
         return begin(self.backend, range(SHARDS))

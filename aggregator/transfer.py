@@ -32,6 +32,8 @@ class _Cell(msgspec.Struct, array_like=True):
 
 def export_store(backend: Backend, path: Path) -> None:
     """Each tag is copied as it stood at one moment, so its counts and marks agree."""
+    if path.is_dir() or str(path) == "-":
+        raise UserError(f"Export to a file, not to '{path}'.")
     if path.exists() and path.resolve() == Path(backend.location).resolve():
         raise UserError(f"{path} is the store itself. Export to another file.")
     partial = path.with_name(path.name + ".partial")

@@ -37,10 +37,11 @@ def to_table(frame: pl.DataFrame) -> str:
 
 def readable_counts(rows: pl.DataFrame, by: str) -> pl.DataFrame:
     """One short time column, and none that would be empty or the same all the way down."""
-    when = pl.col("end" if by == "session" else "start").str.head(16 if by == "hour" else 10)
-    rows = rows.select(
-        "entity", when.str.replace("T", " ").alias(by), pl.exclude("entity", "start", "end")
-    )
+    when = pl.col("end" if by == "session" else "start")
+    label = when.str.head(16 if by == "hour" else 10).str.replace("T", " ")
+    is_repeated = pl.struct("entity", label).is_duplicated()  # The clocks went back.
+    label = pl.when(is_repeated).then(label + when.str.tail(6)).otherwise(label)
+    rows = rows.select("entity", label.alias(by), pl.exclude("entity", "start", "end"))
     hidden = [name for name in ("close", "coverage") if rows[name].is_null().all()]
     if rows["models"].explode().drop_nulls().n_unique() < 2:
         hidden.append("models")

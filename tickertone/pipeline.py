@@ -100,8 +100,10 @@ def open_kafka_sink(
 def watchlist_for(settings: Settings, store: Store | None = None) -> list[Entity]:
     """What the settings name, or else what the store remembers."""
     watchlist = settings.watchlist
-    if not watchlist and store:
-        watchlist = [entity for entity in store.watchlist() if not is_demo(entity.id)]
+    if store:
+        watchlist = store.completed(watchlist) or [
+            entity for entity in store.watchlist() if not is_demo(entity.id)
+        ]
     if not watchlist:
         raise UserError(
             "Nothing to watch. Add --preset nigerian-banks, --watch @handle or --watch '$TICKER', "

@@ -21,9 +21,10 @@ def replay_files(
 ) -> None:
     tally = Tally()
     progress = _Progress(files, tally)
+    read = read_posts(files, reading)  # Finds a missing file before the store is touched.
 
     def posts() -> Iterator[pl.DataFrame]:
-        for batch in read_posts(files, reading):
+        for batch in read:
             for line, reason in batch.unreadable[: max(0, _BAD_LINES_SHOWN - tally.unreadable)]:
                 progress.note(f"{batch.path}, line {line}: {reason}")
             tally.unreadable += len(batch.unreadable)

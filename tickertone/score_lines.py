@@ -19,12 +19,13 @@ log = logging.getLogger(__name__)
 _BLOCK_BYTES = 4 * 2**20
 _POST = pl.Schema({"text": pl.String(), "target": pl.String()})
 _ROW = pl.Schema({**_POST, "line": pl.String(), "error": pl.String()})
+_NESTED_FIELD = r'"(?:text|target)"\s*:\s*[\[{]'
 _PLAIN_VALUE = r'(?:"[^"\\]*"|[-+.0-9a-zA-Z]+)'
 
 
 class _Post(msgspec.Struct):
-    text: str
-    target: str | None = None
+    text: str | int | float
+    target: str | int | float | None = None
 
 
 def score_lines(path: Path, scorer: Scorer, output: IO[bytes], *, explain: bool) -> None:
@@ -39,6 +40,8 @@ def score_lines(path: Path, scorer: Scorer, output: IO[bytes], *, explain: bool)
             answers = score_raw(rows, scorer, explain=explain)
             lines = _without(rows["line"], answers.columns)
             if len(errors):
+                bad = rows["error"].is_not_null().arg_true()
+                lines = lines.clone().scatter(bad, _without(lines.gather(bad), ["error"]))
                 log.warning("\n".join(f"{file.name}, {error}" for error in errors))
                 answers = answers.select(pl.when(rows["error"].is_null()).then(pl.all()))
                 answers = answers.with_columns(rows["error"])
@@ -54,24 +57,39 @@ def _parse(block: Block) -> pl.DataFrame:
         posts = pl.read_ndjson(block.data, schema=_POST)
         lines = pl.read_lines(block.data).to_series().str.strip_chars()
         lines = lines if len(lines) == len(posts) else lines.filter(lines != "")
-        if len(lines) == len(posts) and not posts["text"].has_nulls():
+        if len(lines) == len(posts) and _all_plain(posts, lines):
             return posts.with_columns(line=lines, error=pl.lit(None, pl.String))
     numbered = enumerate(block.data.split(b"\n"), block.first_line)
     return pl.DataFrame([_parse_one(n, line) for n, line in numbered if line.strip()], _ROW)
 
 
+def _all_plain(posts: pl.DataFrame, lines: pl.Series) -> bool:
+    """Polars reads a list or an object as its text, where we want an error."""
+    opens = (pl.all().str.starts_with(bracket) for bracket in "[{")
+    suspects = lines.filter(posts.select(pl.any_horizontal(opens)).to_series())
+    return not (posts["text"].has_nulls() or suspects.str.contains(_NESTED_FIELD).any())
+
+
 def _parse_one(number: int, line: bytes) -> dict[str, str | None]:
     kept = "{}"
     try:
-        # Texts cut in the middle of an emoji are common, and only `json` reads them.
-        fields = json.loads(line.decode(errors="replace"))
-        line = json.dumps(fields, ensure_ascii=False, allow_nan=False).encode(errors="replace")
-        if isinstance(fields, dict):
+        line = _as_strict_json(line.strip())
+        if line.startswith(b"{"):
             kept = line.decode()
         post = msgspec.json.decode(line, type=_Post)
     except (ValueError, RecursionError) as error:
         return {"line": kept, "error": f"line {number}: {getattr(error, 'msg', error)}"}
-    return {"line": kept, "text": post.text, "target": post.target}
+    target = None if post.target is None else str(post.target)
+    return {"line": kept, "text": str(post.text), "target": target}
+
+
+def _as_strict_json(line: bytes) -> bytes:
+    """Texts cut inside an emoji and pandas' `NaN` are common, and only `json` reads them."""
+    with suppress(ValueError):
+        msgspec.json.decode(line)
+        return line
+    fields = json.loads(line.decode(errors="replace"), parse_constant=lambda _: None)
+    return json.dumps(fields, ensure_ascii=False, allow_nan=False).encode(errors="replace")
 
 
 def _without(lines: pl.Series, names: list[str]) -> pl.Series:
@@ -92,7 +110,7 @@ def _write(lines: pl.Series, answers: pl.DataFrame, output: IO[bytes]) -> None:
     if "error" in answers.columns:
         added = added.str.replace(',"error":null', "", literal=True)
     halves = answers.select(lines.str.strip_suffix("}"), added=added)
-    if (lines == "{}").any():
-        halves = halves.select(pl.concat_str(pl.all(), separator=",").str.replace(r"^\{,", "{"))
+    if "error" in answers.columns:
+        halves = halves.select(pl.concat_str(pl.all(), separator=",").str.replace(r"^\{\s*,", "{"))
     halves.write_csv(output, include_header=False, quote_style="never")  # A comma joins the two.
     output.flush()

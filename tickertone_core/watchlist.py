@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import time
 from functools import cache
+from importlib.resources import files
 from typing import Annotated, Literal, Self
-from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, model_validator
 
@@ -16,13 +16,12 @@ from tickertone_core.errors import UserError
 @cache
 def check_timezone(name: str) -> str:
     """The zone's name as the time zone database spells it."""
-    try:
-        return ZoneInfo(name).key
-    except (KeyError, ValueError, OSError):
-        for known in available_timezones():
-            if known.lower() == name.lower():
-                return known
-        raise ValueError(f"'{name}' is not a time zone; use a name like Africa/Lagos") from None
+    # The system's own database also has names, such as `localtime`, that Polars does not know.
+    zones = files("tzdata").joinpath("zones").read_text("ascii").split()
+    for zone in zones:
+        if zone.lower() == name.lower() and zone != "Factory":
+            return zone
+    raise ValueError(f"'{name}' is not a time zone; use a name like Africa/Lagos")
 
 
 def _spelt(pattern: str, kind: str, sign: str = "") -> AfterValidator:
@@ -106,13 +105,13 @@ def entity_from_shorthand(word: str) -> dict[str, object]:
     return {"id": word[1:], field: [word[1:]]}
 
 
-def combine(presets: Iterable[Entity], own: list[Entity]) -> list[Entity]:
-    """A table replaces the preset with its id; `@handle` or `$TICKER` adds to that entity."""
+def combine(known: Iterable[Entity], own: Sequence[Entity]) -> list[Entity]:
+    """A table replaces the known entity with its id; `@handle` or `$TICKER` adds to it."""
     tables = [entity for entity in own if not _is_shorthand(entity)]
     for entity_id, times in Counter(entity.id for entity in tables).items():
         if times > 1:
             raise UserError(f"watch.id: '{entity_id}' is used {times} times. Give each its own id.")
-    entities = {entity.id: entity for entity in (*presets, *tables)}
+    entities = {entity.id: entity for entity in (*known, *tables)}
     for extra in filter(_is_shorthand, own):
         entity = entities.setdefault(extra.id, extra)
         entities[extra.id] = entity.model_copy(
@@ -125,5 +124,5 @@ def combine(presets: Iterable[Entity], own: list[Entity]) -> list[Entity]:
 
 
 def _is_shorthand(entity: Entity) -> bool:
-    terms = [term.lower() for term in entity.handles + entity.cashtags]
-    return len(entity.model_fields_set) == 2 and terms == [entity.id]
+    terms = {term.lower() for term in entity.handles + entity.cashtags}
+    return entity.model_fields_set <= {"id", "handles", "cashtags"} and terms == {entity.id}

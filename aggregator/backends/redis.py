@@ -37,8 +37,6 @@ return 1
 
 class RedisBackend:
     def __init__(self, url: str, password: str | None = None) -> None:
-        parts = urlsplit(url)
-        self.location = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
         options: dict[str, Any] = {
             "password": password,
             "socket_timeout": 30,
@@ -46,9 +44,12 @@ class RedisBackend:
             "retry": Retry(ConstantBackoff(0.1), 2),
         }
         try:
+            parts = urlsplit(url)
             self._client: Any = redis.Redis.from_url(url, **options)
-        except ValueError:
+            self._client.connection_pool.make_connection()  # Checks the URL's options.
+        except (ValueError, TypeError):
             raise UserError("The store's URL is not valid. Write redis://HOST:PORT/0.") from None
+        self.location = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
         with self._errors():
             info = self._client.info()
             if info.get("cluster_enabled"):

@@ -25,10 +25,13 @@ MAX_UNREADABLE_AT_START = 10_000
 
 def read_posts(paths: Sequence[Path], options: ReadOptions | None = None) -> Iterator[Batch]:
     """`-` is standard input. In a folder, files of other kinds are passed over with a warning."""
-    options = options or ReadOptions()
     for path in paths:
         if str(path) != "-" and not path.exists():
             raise UserError(f"Cannot read {path}: there is no such file or folder.")
+    return _read_each(paths, options or ReadOptions())
+
+
+def _read_each(paths: Sequence[Path], options: ReadOptions) -> Iterator[Batch]:
     for path in paths:
         if str(path) != "-" and path.is_dir():
             yield from _read_folder(path, options)

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 import re
 import subprocess
 import sys
@@ -59,6 +60,9 @@ def test_replay_then_counts_then_reset():
         (["replay", "absent.jsonl", *WATCH], "no such file"),
         (["replay", "junk.jsonl", "--watch", "@a", "--scorer", "good"], "Choose best"),
         (["counts", "--store", "junk.jsonl"], "not a usable store"),
+        (["counts", "--store", "redis://[bad"], "redis://HOST"),
+        (["counts", "--store", "redis://127.0.0.1:1/0?colour=red"], "redis://HOST"),
+        (["replay", "junk.jsonl", *WATCH, "--timezone", "localtime"], "Africa/Lagos"),
         (["counts", "--from", "03/05/2024"], "2020-01-31"),
         (["run", "--watch", "@a"], "bluesky"),
         (["score", "junk.jsonl", "--scorer", "fast"], "line 1"),
@@ -88,6 +92,38 @@ def test_score_keeps_each_row_in_place_and_agrees_with_python():
     assert first == {"id": 2**63 + 1, **expected}
     assert (second["label"], second["note"], "line 3" in second["error"]) == (None, "no text", True)
     assert -1 <= third["score"] <= 1
+
+
+def test_score_keeps_the_other_fields_as_they_were_written():
+    rows = [
+        '{"text": "good", "id": 7, "lang": NaN}',
+        '{"text": 123, "amount": 12345678901234567.89}',
+        '{"text": ["good"], "error": "old"}',
+        "{ }",
+    ]
+    done = tickertone("score", "-", "--scorer", "fast", input="\n".join(rows), check=False)
+    scored = list(map(json.loads, done.stdout.splitlines()))
+    assert [row["label"] is None for row in scored] == [False, False, True, True]
+    assert (scored[0]["id"], scored[0]["lang"]) == (7, None)
+    assert "12345678901234567.89" in done.stdout
+    assert '"old"' not in done.stdout
+    assert tickertone("score", "-", "--scorer", "fast", input=rows[2], check=False).returncode
+
+
+def test_a_bare_watch_keeps_what_the_store_knows_of_that_entity():
+    Path("full.toml").write_text(
+        '[[watch]]\nid = "acme"\nname = "Acme Bank"\ntimezone = "America/New_York"\n'
+    )
+    friday_evening = line(1, "Acme Bank", "2024-03-08T23:00:00Z")
+    tickertone("replay", "-", "--config", "full.toml", "--scorer", "fast", input=friday_evening)
+    assert api.counts(by="session", start="2024-03-11")["models"].list.len().to_list() == [1]
+    later = tickertone("replay", "-", *WATCH, input=line(2, "Acme Bank") + line(3, "$ACME"))
+    assert summary(later)["newly counted"] == 2
+    tickertone("replay", "-", "--scorer", "svm", input=friday_evening)
+    cleared = tickertone("reset", "acme", "ACME", env=os.environ | {"TICKERTONE_SCORER": "svm"})
+    assert "Cleared 1 " in cleared.stdout
+    assert "Cleared 3 " in tickertone("reset", "acme", "--remove").stdout
+    assert "It has: rival" in tickertone("counts", "acme", check=False).stderr
 
 
 def test_csv_cannot_run_as_a_formula():

@@ -48,6 +48,8 @@ def counts(
             print("Demo: generated posts about invented banks.", file=sys.stderr)
     if output_format != "table":
         print_frame(rows, output_format)
+    elif rows.is_empty() and (start or end):
+        print("No counts in that range. Leave out --from and --to for the latest.", file=sys.stderr)
     elif rows.is_empty():
         print("No counts yet. Add some with `tickertone replay FILE`.", file=sys.stderr)
     else:
@@ -62,6 +64,9 @@ def reset(
     scorer: Annotated[
         str | None, Option(metavar="NAME", help="Clear only this scorer's counts, not everyone's.")
     ] = None,
+    remove: Annotated[
+        bool, Option("--remove", help="Clear everything, and take them off the stored watchlist.")
+    ] = False,
     config: options.Config = None,
 ) -> None:
     """Clear a range of days, or all of them, so that their posts can be counted again."""
@@ -69,13 +74,23 @@ def reset(
     from aggregator.store import open_store
     from scorer.registry import counts_name
     from tickertone.api import parse_day
+    from tickertone_core.errors import UserError
 
+    if remove and (first or last or scorer):
+        raise UserError(
+            "--remove clears every day and scorer. Leave out --from, --to and --scorer."
+        )
     start, end = parse_day(first), parse_day(last)
     check_range(start, end)
-    with open_store(options.settings_from(config, store=store), create=False) as opened:
-        entities = [opened.entity(entity).id for entity in ids]
-        name = scorer and opened.choose_scorer(counts_name(scorer))
-        print(f"Cleared {opened.reset(entities, start, end, name):,} mentions.")
+    settings = options.settings_from(config, store=store, scorer=scorer)
+    with open_store(settings, create=False) as opened:
+        entities = sorted({opened.entity(entity).id for entity in ids})
+        if remove:
+            cleared = opened.remove(entities)
+        else:
+            name = settings.scorer and opened.choose_scorer(counts_name(settings.scorer))
+            cleared = opened.reset(entities, start, end, name)
+        print(f"Cleared {cleared:,} mentions.")
 
 
 def forget(

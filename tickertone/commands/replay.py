@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Argument, BadParameter, Option
+from typer import Argument, Option
 
 from tickertone.commands import options
+from tickertone_core.errors import UserError
 
 ColumnName = Annotated[str | None, Option(metavar="NAME", help="A sheet's column, if not found.")]
 
@@ -40,11 +41,11 @@ def replay(
     from tickertone_core.watchlist import check_timezone
 
     if speed is not None and not speed > 0:
-        raise BadParameter("must be above 0", param_hint="--speed")
+        raise UserError("--speed must be above 0.")
     try:
         timezone = timezone and check_timezone(timezone)
     except ValueError as error:
-        raise BadParameter(str(error), param_hint="--timezone") from None
+        raise UserError(f"--timezone: {error}.") from None
     settings = options.settings_from(
         config, preset=preset, watch=watch, store=store, scorer=scorer, kafka=kafka
     )

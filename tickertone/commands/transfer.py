@@ -16,6 +16,7 @@ def export(file: File, store: options.Store = None, config: options.Config = Non
     from aggregator.transfer import export_store
 
     with open_store(options.settings_from(config, store=store), create=False) as opened:
+        opened.expire_text()
         export_store(opened.backend, file)
         print(f"Exported {opened.backend.location} to {file}.")
 

@@ -60,9 +60,11 @@ class Cluster:
         except SaslAuthenticationFailedError:
             raise UserError(f"Kafka at {self.address} refused the user or password.") from None
         except KafkaError as error:
+            # While it bootstraps, the client reports a refused login as a time-out.
+            login = ", user and password" if "sasl_mechanism" in self.client_options else ""
             raise UnavailableError(
                 f"Cannot use Kafka at {self.address} ({error}). "
-                "Check that it is running, and the kafka_security settings."
+                f"Check that it is running, and the kafka_security setting{login}."
             ) from None
 
     @contextmanager

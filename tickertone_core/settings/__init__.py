@@ -103,4 +103,6 @@ def _validate(values: dict[str, Any], origin: str) -> Settings:
         cause = first["msg"].removeprefix("Value error, ")
         if first["type"] == "extra_forbidden":
             cause = "no such key (see docs/settings.md)"
+        elif first["type"] == "tuple_type":
+            cause = 'write a list, such as ["one", "two"]'
         raise UserError(f"In {origin}, {key.lstrip('.')}: {cause}.") from None
