@@ -116,7 +116,7 @@ def test_a_bare_watch_keeps_what_the_store_knows_of_that_entity():
     )
     friday_evening = line(1, "Acme Bank", "2024-03-08T23:00:00Z")
     tickertone("replay", "-", "--config", "full.toml", "--scorer", "fast", input=friday_evening)
-    assert api.counts(by="session", start="2024-03-11")["models"].list.len().to_list() == [1]
+    assert api.counts(by="session", start="2024-03-11")["models"].list.len()[0] == 1
     later = tickertone("replay", "-", *WATCH, input=line(2, "Acme Bank") + line(3, "$ACME"))
     assert summary(later)["newly counted"] == 2
     tickertone("replay", "-", "--scorer", "svm", input=friday_evening)
