@@ -69,7 +69,8 @@ services:
   redis:
     <<: *service
     image: redis:7.2.11-bookworm
-    command: ["redis-server", "--appendonly", "yes", "--maxmemory-policy", "noeviction"]
+    # Protected mode would refuse our own services. No port is published.
+    command: redis-server --appendonly yes --maxmemory-policy noeviction --protected-mode no
     volumes: ["redis:/data"]
     healthcheck:
       test: ["CMD-SHELL", "redis-cli ping | grep -q PONG"]
