@@ -26,7 +26,8 @@ def serve(
         config, host=host, port=port, store=store, scorer=scorer, preset=preset, watch=watch
     )
     with listen(settings) as listener, open_store(settings) as opened:
-        choose_scorer(opened, settings.scorer)
+        # Only the option is checked: a scorer newly set for every service has no counts yet.
+        choose_scorer(opened, scorer)
         serve_dashboard(opened, settings, listener=listener)
 
 
