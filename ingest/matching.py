@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
+from unicodedata import normalize
 
 import polars as pl
 
@@ -9,7 +10,7 @@ from tickertone_core.schemas import MENTIONS, Column
 from tickertone_core.text import NUMBER_MASK, prepare
 from tickertone_core.watchlist import Entity
 
-_GAPS_IN_A_NAME = (" ", "  ", "   ", "\n", " \n", "\r\n", "\t", "\u00a0")
+_GAPS_IN_A_NAME = (" ", "  ", "   ", "\n", " \n", "\r\n", "\t")
 # Scripts that are written without spaces have a word boundary anywhere.
 _WORD_CHARACTER = r"[\p{L}\p{N}_--[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]]"
 # `$BRK.B` is not `$BRK`, but in `$JPM.It rose` a sentence has ended.
@@ -98,7 +99,8 @@ def _spellings(entity: Entity) -> Iterator[str]:
     for name in entity.names:
         # The search itself ignores the case of ASCII letters only.
         cases = [name] if name.isascii() else [name, name.lower(), name.upper(), name.title()]
-        for spelling in {_ascii_lower(case).replace("’", "'") for case in cases}:
+        forms = (normalize(form, case) for case in cases for form in ("NFC", "NFD"))
+        for spelling in {_ascii_lower(form).replace("’", "'") for form in forms}:
             words = spelling.split()
             yield from (gap.join(words) for gap in _GAPS_IN_A_NAME)
             yield " ".join(words).replace("'", "’")

@@ -47,4 +47,4 @@ def mask_private(texts: pl.Series) -> pl.Series:
 
 def prepare(texts: pl.Series) -> pl.Series:
     """Raw text as scorers see it: the same in the pipeline, `score` and training."""
-    return mask_private(texts.to_frame("text").select(unescape(pl.col("text"))).to_series())
+    return mask_private(texts.str.replace_many(_ESCAPES | {"\u00a0": " "}))

@@ -33,6 +33,10 @@ def found(text):
         ("($C) $BRK.B.", {"c": "$C", "brk": "$BRK.B"}),
         ("Sold $C.Then it rose", {"c": "$C"}),
         ("SOCIÉTÉ GÉNÉRALE", {"sg": "SOCIÉTÉ GÉNÉRALE"}),
+        (
+            "Socie\u0301te\u0301\u00a0Ge\u0301ne\u0301rale",
+            {"sg": "Socie\u0301te\u0301 Ge\u0301ne\u0301rale"},
+        ),
         ("AT&amp;T", {"sg": "AT&T"}),
         ("Macy’s", {"sg": "Macy’s"}),
         ("@N26 50000 gone", {"n26": "@N26"}),
