@@ -1,6 +1,5 @@
 """JSON Lines in, the same lines out with their scores added."""
 
-import json
 import logging
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +12,7 @@ from scorer.base import Scorer
 from tickertone.scoring import score_raw
 from tickertone_core.errors import UserError
 from tickertone_core.input_file import Block, open_input
+from tickertone_core.lax_json import mended
 
 log = logging.getLogger(__name__)
 
@@ -84,12 +84,11 @@ def _parse_one(number: int, line: bytes) -> dict[str, str | None]:
 
 
 def _as_strict_json(line: bytes) -> bytes:
-    """Texts cut inside an emoji and pandas' `NaN` are common, and only `json` reads them."""
-    with suppress(ValueError):
+    try:
         msgspec.json.decode(line)
-        return line
-    fields = json.loads(line.decode(errors="replace"), parse_constant=lambda _: None)
-    return json.dumps(fields, ensure_ascii=False, allow_nan=False).encode(errors="replace")
+    except ValueError:
+        return mended(line)
+    return line
 
 
 def _without(lines: pl.Series, names: list[str]) -> pl.Series:

@@ -13,8 +13,9 @@ from ingest.files.columns import ColumnReader
 from ingest.files.options import Drafted
 from ingest.formats import JSON_FORMATS
 from ingest.formats.base import DRAFTS
-from ingest.formats.payloads import UNDECODABLE, Sorter, drafts_of, mended
+from ingest.formats.payloads import UNDECODABLE, Sorter, drafts_of
 from tickertone_core.input_file import Block, InputFile, WrongKindError
+from tickertone_core.lax_json import mended
 from tickertone_core.tables import Layout, Unreadable, column_key
 
 _RECORDS_A_BATCH = 50_000

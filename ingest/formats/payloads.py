@@ -1,6 +1,5 @@
 """Sorting JSON records into their formats."""
 
-import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -9,6 +8,7 @@ import polars as pl
 
 from ingest.formats.base import DRAFTS, JsonFormat
 from ingest.formats.finishing import finish
+from tickertone_core.lax_json import mended
 
 UNDECODABLE = (msgspec.DecodeError, UnicodeError, RecursionError)
 
@@ -50,13 +50,6 @@ def drafts_of(
     drafts = format.drafts(records)
     skipped = len(records) - drafts["record"].set_sorted().n_unique()
     return drafts.with_columns(record=pl.Series(numbers).gather(drafts["record"])), skipped
-
-
-def mended(payload: bytes, indent: int | None = None) -> bytes:
-    """Strict JSON from the lax kind: NaN from Python, or a text cut in the middle of an emoji."""
-    text = payload.decode(errors="replace").lstrip("\ufeff").rstrip().removesuffix(",")
-    value = json.loads(text, strict=False, parse_constant=lambda _: None)
-    return json.dumps(value, ensure_ascii=False, indent=indent).encode(errors="replace")
 
 
 def posts_from(payloads: Iterable[bytes], formats: Sequence[JsonFormat[Any]]) -> pl.DataFrame:

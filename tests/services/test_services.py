@@ -189,7 +189,8 @@ def test_a_zone_is_not_changed_through_kafka_either(kafka_settings, start):
     aggregator = start("aggregator")
     send(kafka_settings, [1], at="2024-03-05T23:30")
     wait_until(lambda: counted(kafka_settings) == 1, "the first post")
-    with open_kafka_sink(kafka_settings, [Entity(id="acme", handles=["acme"])], None) as sink:
+    moved = Entity(id="acme", handles=["acme"], timezone="UTC")
+    with open_kafka_sink(kafka_settings, [moved], None) as sink:
         sink.deliver(frame([post(2, "@acme", "2024-03-05T23:30")]))
     wait_until(lambda: counted(kafka_settings) == 2, "the second post")
     wait_until(lambda: "reset acme" in aggregator.log.read_text(), "the refusal")

@@ -34,7 +34,7 @@ _NOTICE: TypeAdapter[Notice] = TypeAdapter(Notice)
 def announce(outbox: Outbox, notices: Iterable[Notice]) -> None:
     """The topic is compacted, so the latest notice with each id stays for good."""
     records = (
-        Outgoing(0, notice.model_dump_json(exclude_defaults=True).encode(), notice.id.encode())
+        Outgoing(0, notice.model_dump_json(exclude_unset=True).encode(), notice.id.encode())
         for notice in notices
     )
     outbox.send(NOTICES, records)

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tickertone_core.schemas import LEXICON_MEASURES
+from tickertone_core.schemas import LEXICON_MEASURES, Time
+from tickertone_core.times import read_times
 from tickertone_core.watchlist import Entity
 
 VERSION_HEADER = ("schema", b"1")
@@ -18,7 +19,7 @@ _RECORD_BYTES = 2**18
 
 _RULES = {
     "id": pl.col("id").str.len_bytes().is_between(1, 1000),
-    "created_at": pl.col("created_at").dt.year().is_between(1971, 2100),
+    "created_at": pl.col("created_at").is_not_null(),
     "entity": pl.col("entity").is_not_null(),
     "timezone": pl.col("timezone").is_not_null(),
 }
@@ -72,9 +73,12 @@ def _parse(records: Sequence[Any], schema: pl.Schema) -> pl.DataFrame:
     for record in records:
         _check_envelope(record)
     try:
-        rows = pl.read_ndjson(b"\n".join(record.value for record in records), schema=schema)
+        # The JSON reader's own parsing of times would take ten times as long as all the rest.
+        as_written = {**schema, "created_at": pl.String()}
+        rows = pl.read_ndjson(b"\n".join(record.value for record in records), schema=as_written)
     except pl.exceptions.PolarsError as error:
         raise BadRecordError(f"unreadable: {str(error).splitlines()[0][:200]}") from None
+    rows = rows.with_columns(created_at=read_times(rows["created_at"])["ms"].cast(Time))
     rules = _SCORE_RULES if "scorer" in schema else _MENTION_RULES
     held = rows.select(**{name: rule.fill_null(False).all() for name, rule in rules.items()})
     for column in held:
