@@ -22,7 +22,8 @@ from tickertone_core.errors import RolledBackError
 from tickertone_core.keys import post_keys, shards_of
 from tickertone_core.settings import Settings
 
-TABLES = (buckets.DAYS, buckets.QUARTERS, reasons.TOPICS, reasons.AUTHORS, reasons.EXAMPLES)
+_DETAILS = (buckets.QUARTERS, reasons.TOPICS, reasons.AUTHORS, reasons.EXAMPLES)
+TABLES = (buckets.DAYS, *_DETAILS)
 FORGOTTEN = "forgotten"
 
 
@@ -126,11 +127,16 @@ def _add_to_tables(backend: Backend, changes: dict[int, Change], new: pl.DataFra
     cells = new.select(place).unique().sort(place).with_row_index("cell")
     new = new.join(cells, on=place)
     cells = cells.select(
+        "cell",
         "shard",
         prefix=pl.concat_str(
             pl.lit("tt:{"), "shard", pl.lit("}:"), "scorer", pl.lit(":"), "entity", pl.lit(":")
         ),
         field=pl.col("day").cast(pl.String),
+        in_use=True,
     )
-    for table in TABLES:
+    # A day without counts has nothing in the other tables either, so they need not be read.
+    counted_before = buckets.DAYS.add(backend, changes, cells, new)
+    cells = cells.with_columns(in_use=pl.col("cell").is_in(counted_before))
+    for table in _DETAILS:
         table.add(backend, changes, cells, new)

@@ -8,7 +8,7 @@ import io
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 import polars as pl
@@ -59,21 +59,28 @@ class Table:
         changes: Mapping[int, Change],
         cells: pl.DataFrame,
         mentions: pl.DataFrame,
-    ) -> None:
-        """Merge newly counted mentions into their `cells` (of `shard`, `prefix` and `field`)."""
+    ) -> list[int]:
+        """Merge new mentions into their `cells` (of `shard`, `prefix`, `field` and `in_use`).
+
+        Returns the cells that held something already.
+        """
         added = self.rows_from(mentions).select("cell", *self.schema).cast(dict(self.schema))  # type: ignore[arg-type]
         if added.is_empty():
-            return
+            return []
         touched = cells[added["cell"].unique().sort()]
         added = added.with_columns((pl.col("cell").rank("dense") - 1).cast(pl.UInt32))
-        keys, fields = (touched["prefix"] + self.name).to_list(), touched["field"].to_list()
-        before = backend.read(keys, fields)
+        touched = touched.with_columns(key=pl.col("prefix") + self.name)
+        keys, fields = touched["key"].to_list(), touched["field"].to_list()
+        asked = touched.filter("in_use")
+        found = iter(backend.read(asked["key"].to_list(), asked["field"].to_list()))
+        before = [next(found) if in_use else b"" for in_use in touched["in_use"].to_list()]
         after = self.encode(self.merge(pl.concat([self.decode(before), added])), len(keys))
         for shard, key, field, old, new in zip(
             touched["shard"].to_list(), keys, fields, before, after, strict=True
         ):
             if new != old:
                 changes[shard].set(key, field, new)
+        return list(compress(touched["cell"].to_list(), before))
 
     def read(
         self,

@@ -14,6 +14,7 @@ from tickertone.pipeline import Sink
 _FIRST_SLICE = 4000
 _SECONDS_A_SLICE = 2.0
 _PACING_STEP = 0.05
+_SLICES_AHEAD = 3
 
 T = TypeVar("T")
 
@@ -51,8 +52,10 @@ def replay_posts(
                 size = max(_FIRST_SLICE, int(rate * _SECONDS_A_SLICE))
                 yield part.height, matched.posts, ready
 
-    for posts, matched, ready in _one_ahead(prepared()):
-        taken = sink.commit(ready)
+    # When the store is the slower side, slices pile up and share the cost of one commit.
+    for slices in _made_ahead(prepared()):
+        sizes, matches, ready = zip(*slices, strict=True)
+        posts, matched, taken = sum(sizes), sum(matches), sink.commit(pl.concat(ready))
         taken_posts = taken["id"].n_unique() if sink.counts_once else matched
         tally.matched_nothing += posts - matched
         tally.already_counted += matched - taken_posts
@@ -78,22 +81,24 @@ def at_recorded_pace(batches: Iterable[pl.DataFrame], speed: float) -> Iterator[
             time.sleep(_PACING_STEP)
 
 
-def _one_ahead(items: Iterator[T]) -> Iterator[T]:
-    """Make the next item on another thread while the caller deals with this one."""
-    handover: Queue[tuple[T] | BaseException | None] = Queue(1)
+def _made_ahead(items: Iterator[T]) -> Iterator[list[T]]:
+    """Make items on another thread while the caller deals with those that are ready."""
+    handover: Queue[tuple[T] | BaseException | None] = Queue(_SLICES_AHEAD)
 
     def produce() -> None:
         try:
             for item in items:
                 handover.put((item,))
-                handover.join()
             handover.put(None)
         except BaseException as error:
             handover.put(error)
 
     Thread(target=produce, daemon=True).start()
-    while (handed := handover.get()) is not None:
-        handover.task_done()
-        if isinstance(handed, BaseException):
-            raise handed
-        yield handed[0]
+    while True:
+        handed = [handover.get() for _ in range(max(handover.qsize(), 1))]
+        if ready := [each[0] for each in handed if isinstance(each, tuple)]:
+            yield ready
+        if isinstance(handed[-1], BaseException):
+            raise handed[-1]
+        if handed[-1] is None:
+            return

@@ -148,7 +148,7 @@ def test_reset_clears_one_entitys_days_and_their_marks(store):
 
 def test_a_zone_changes_only_after_a_reset(store):
     count_posts(store, ACME, [post(1, "@acme", "2024-03-05T23:30")])
-    moved = [Entity(id="acme", handles=["acme"])]
+    moved = [Entity(id="acme", handles=["acme"], timezone="UTC")]
     with pytest.raises(UserError, match="reset acme"):
         store.remember(moved)
     store.reset(["acme"])
