@@ -1,6 +1,7 @@
 """Where buckets start and end in a time zone."""
 
 from datetime import UTC, date, datetime, timedelta
+from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 import polars as pl
@@ -16,6 +17,7 @@ def local_day(moment: datetime | float, zone: str) -> date:
     return moment.astimezone(ZoneInfo(zone)).date()
 
 
+@lru_cache(8)
 def clock_buckets(zone: str, by: str, first: date, last: date) -> pl.DataFrame:
     """The `day`, `start` and `end` of every day, hour or quarter from `first` to `last`.
 

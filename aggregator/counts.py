@@ -74,7 +74,7 @@ def day_range(
 ) -> Span | None:
     """The first and last day with counts."""
     scorer = store.choose_scorer(scorer)
-    days = [d for e in _entities(store, ids) for d in store.backend.fields(DAYS.key(scorer, e))]
+    days = store.backend.outer_fields([DAYS.key(scorer, e) for e in _entities(store, ids)])
     return (date.fromisoformat(min(days)), date.fromisoformat(max(days))) if days else None
 
 

@@ -57,6 +57,9 @@ class Backend(Protocol):
 
     def fields(self, key: str) -> list[str]: ...
 
+    def outer_fields(self, keys: Sequence[str]) -> list[str]:
+        """The least and the greatest field of each key that has any."""
+
     def keys(self, prefix: str = "tt:{") -> list[str]: ...
 
     def commit(self, changes: Sequence[Change]) -> list[bool]:

@@ -81,6 +81,13 @@ class RedisBackend:
         with self._errors():
             return [field.decode() for field in self._client.hkeys(key)]
 
+    def outer_fields(self, keys: Sequence[str]) -> list[str]:
+        with self._errors(), self._client.pipeline(transaction=False) as pipeline:
+            for key in keys:
+                pipeline.hkeys(key)
+            hashes = pipeline.execute()
+        return [end(fields).decode() for fields in hashes if fields for end in (min, max)]
+
     def keys(self, prefix: str = "tt:{") -> list[str]:
         with self._errors():
             found = self._client.scan_iter(prefix + "*", count=5000)

@@ -14,6 +14,8 @@ _TABLE = """CREATE TABLE IF NOT EXISTS cells (
     key TEXT NOT NULL, field TEXT NOT NULL, value BLOB NOT NULL, PRIMARY KEY (key, field))"""
 _GET = "SELECT value FROM cells WHERE key = ? AND field = ?"
 _SET = "INSERT INTO cells VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET value = excluded.value"
+_OUTER_FIELDS = """SELECT (SELECT min(field) FROM cells WHERE key = :key),
+    (SELECT max(field) FROM cells WHERE key = :key)"""
 _DELETE = "DELETE FROM cells WHERE key = ? AND field = ?"
 
 
@@ -46,6 +48,11 @@ class SqliteBackend:
     def fields(self, key: str) -> list[str]:
         with self._errors():
             return [f for (f,) in self._db.execute("SELECT field FROM cells WHERE key = ?", (key,))]
+
+    def outer_fields(self, keys: Sequence[str]) -> list[str]:
+        with self._transaction("DEFERRED"):
+            pairs = [self._db.execute(_OUTER_FIELDS, {"key": key}).fetchone() for key in keys]
+        return [field for pair in pairs for field in pair if field]
 
     def keys(self, prefix: str = "tt:{") -> list[str]:
         with self._errors():
