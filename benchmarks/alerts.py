@@ -47,7 +47,7 @@ def as_quarters(negative: np.ndarray, others: np.ndarray) -> Quarters:
     return Quarters(
         day=starts // DAY,
         hour=starts // 60 % 24,
-        whole=np.ones(len(starts), bool),
+        whole=dict.fromkeys(counts, np.ones(len(starts), bool)),
         counts={kind: np.add.reduceat(c, starts).astype(float) for kind, c in counts.items()},
     )
 

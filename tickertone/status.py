@@ -32,6 +32,7 @@ def read_status(store: Store) -> dict[str, Any]:
             for name, source in sorted(sources.items())
         ],
         "spend": _spend(store, sources.get("x"), now),
+        "volume": _volume(store, now),
         "gaps": [
             {
                 "source": gap.source,
@@ -56,6 +57,7 @@ def as_text(status: dict[str, Any]) -> str:
             f"Spent at X: ${spend['day']:,.2f} of ${spend['day_cap']:,.2f} today, "
             f"${spend['month']:,.2f} of ${spend['month_cap']:,.2f} this month (UTC)."
         )
+    parts.append(_table("Posts by X's own count, for entities at the cap", status["volume"]))
     title = "Gaps"
     if len(gaps) > _GAPS_SHOWN:
         title += f": the latest {_GAPS_SHOWN} of {len(gaps):,}. --format json gives them all."
@@ -74,6 +76,16 @@ def _spend(store: Store, source: Row | None, now: float) -> Row | None:
     running = source and not source["stopped"] and source["spend"]
     caps = {name: running[name] for name in ("day_cap", "month_cap")} if running else {}
     return book.summary(store.settings, now) | caps
+
+
+def _volume(store: Store, now: float) -> list[Row]:
+    rows = []
+    for entity, hours in sorted(store.documents("volume").all().items()):
+        if recent := {int(hour): n for hour, n in hours.items() if int(hour) > now - 86400}:
+            latest = max(recent)
+            last = {"latest_hour": _iso(latest), "in_that_hour": recent[latest]}
+            rows.append({"entity": entity, "in_24_hours": sum(recent.values()), **last})
+    return rows
 
 
 def _prices(store: Store) -> list[Row]:

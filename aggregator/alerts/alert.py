@@ -31,6 +31,8 @@ class Alert(msgspec.Struct, kw_only=True, omit_defaults=True):
     topics: dict[str, float] = {}
     """Each topic's share of the complaints."""
     examples: list[str] = []
+    is_live: bool = False
+    """Found in what a live source read, not in a replayed file."""
 
     @property
     def is_surge(self) -> bool:

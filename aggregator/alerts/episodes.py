@@ -20,6 +20,7 @@ from tickertone_core.watchlist import Entity
 
 _UNSETTLED_DAYS = timedelta(2)
 _EXAMPLES = 3
+_FEWEST_FOR_TOPICS = 5
 
 
 class Ledger(msgspec.Struct):
@@ -125,18 +126,23 @@ def _as_quarters(rows: pl.DataFrame, volume: dict[str, int], from_first_post: bo
     if from_first_post:
         whole &= mentions.cum_sum() > 0
     # At the spend cap, a source still reports how many posts each hour had.
-    unread = (pl.col("start").dt.truncate("1h").dt.epoch("s")).replace_strict(
+    utc_hour = pl.col("start").dt.truncate("1h").dt.epoch("s")
+    finished_hours = sorted(map(int, volume))[:-1]
+    unread = utc_hour.replace_strict(
         {int(hour): posts / 4 for hour, posts in volume.items()}, default=0, return_dtype=pl.Float64
     )
     series = rows.select(
         day=(pl.col("day") - pl.col("day").first()).dt.total_days(),
         hour=pl.col("local").dt.hour().cast(pl.Int64),
         whole=whole,
+        volume_known=whole | utc_hour.is_in(finished_hours),
         negative=pl.col("negative").fill_null(0).cast(pl.Float64),
         volume=pl.when(whole).then(mentions).otherwise(pl.max_horizontal(mentions, unread)),
     )
-    day, hour, read, negative, all_posts = (column.to_numpy() for column in series)
-    return Quarters(day, hour, read, {"negative": negative, "volume": all_posts})
+    day, hour, read, known, negative, all_posts = (column.to_numpy() for column in series)
+    return Quarters(
+        day, hour, {"negative": read, "volume": known}, {"negative": negative, "volume": all_posts}
+    )
 
 
 def _describe(store: Store, entity: Entity, scorer: str, rows: pl.DataFrame, surge: Surge) -> Alert:
@@ -150,7 +156,7 @@ def _describe(store: Store, entity: Entity, scorer: str, rows: pl.DataFrame, sur
     top = (
         topics.filter(pl.col("topic") != NO_TOPIC)
         .sort("count", "topic", descending=[True, False])
-        .head(3)
+        .head(3 if len(complaints) >= _FEWEST_FOR_TOPICS else 0)
     )
     what = "negative posts" if surge.kind == "negative" else "mentions"
     usual = f"about {surge.usual:,.0f}" if surge.usual >= 1.5 else "at most one"
@@ -158,6 +164,9 @@ def _describe(store: Store, entity: Entity, scorer: str, rows: pl.DataFrame, sur
     noise = int(rows["noise"][surge.first : surge.last + 1].sum())
     if surge.kind == "volume" and 2 * noise > surge.count:
         detail += " Most are noise, such as a giveaway."
+    if surge.kind == "volume" and len(top):
+        negative = int(rows["negative"][surge.first : surge.last + 1].sum())
+        detail += f" The topics are those of its {negative:,} complaints."
     return Alert(
         id=f"surge:{entity.id}:{start.timestamp():.0f}",
         kind=surge.kind,
@@ -167,5 +176,6 @@ def _describe(store: Store, entity: Entity, scorer: str, rows: pl.DataFrame, sur
         end=end.timestamp(),
         detail=detail,
         topics={topic: round(count / len(complaints), 2) for topic, count in top.iter_rows()},
+        is_live=rows["coverage"][surge.flagged] is not None,
         examples=posts.sort("score", "id")["id"].head(_EXAMPLES).to_list(),
     )

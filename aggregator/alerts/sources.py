@@ -3,6 +3,7 @@
 from typing import Any, Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from aggregator.alerts.alert import Alert
 from tickertone_core.state import State
@@ -13,11 +14,13 @@ SourceState = Literal["reading", "silent", "at its cap", "stopped"]
 def source_state(source: dict[str, Any], now: float) -> SourceState:
     if source.get("stopped"):
         return "stopped"
-    if source.get("cap"):
-        # Nothing is read at the cap, so only its reports show that the process is still there.
-        gone = now - source.get("published_at", now) > source["silent_after"]
-        return "silent" if gone else "at its cap"
-    return "silent" if now - source["alive_at"] > source["silent_after"] else "reading"
+    cap, heard_at = source.get("cap"), source["alive_at"]
+    if cap and not cap.get("others_read"):
+        # Nothing is being read, so only its reports show that the process is still there.
+        heard_at = source.get("published_at", now)
+    if now - heard_at > source["silent_after"]:
+        return "silent"
+    return "at its cap" if cap else "reading"
 
 
 def source_alerts(state: State) -> list[Alert]:
@@ -31,11 +34,14 @@ def check_sources(state: State, now: float) -> bool:
     current = {alert.id: alert for alert in troubles if alert}
     known = {alert.id: alert for alert in source_alerts(state)}
     changes = [
-        msgspec.structs.replace(alert, end=None if alert.id in current else now)
+        replace(alert, end=now)
         for alert in known.values()
-        if (alert.end is None) != (alert.id in current)
+        if alert.end is None and alert.id not in current
     ]
-    changes += [alert for alert in current.values() if alert.id not in known]
+    for alert in current.values():
+        updated = replace(known.get(alert.id, alert), end=None, detail=alert.detail)
+        if updated != known.get(alert.id):
+            changes.append(updated)
     if changes:
         state.documents("source_alerts").put({a.id: msgspec.to_builtins(a) for a in changes})
     return bool(changes)
@@ -46,8 +52,10 @@ def _trouble(name: str, source: dict[str, Any], now: float) -> Alert | None:
     state = source_state(source, now)
     if state == "at its cap":
         cap = source["cap"]
+        # One alert when the first entity runs out, and one when the last does.
+        reach = "some" if cap.get("others_read") else "all"
         return Alert(
-            id=f"cap:{name}:{cap['key']}:{cap['limit']}",
+            id=f"cap:{name}:{cap['key']}:{cap['limit']}:{reach}",
             kind="cap",
             subject=name,
             start=now,

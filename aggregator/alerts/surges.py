@@ -34,8 +34,8 @@ class Quarters:
 
     day: NDArray[np.int64]
     hour: NDArray[np.int64]
-    whole: NDArray[np.bool_]
-    """Which were read in full, and so may shape the baseline."""
+    whole: dict[str, NDArray[np.bool_]]
+    """For each series, which are known in full, and so may shape the baseline."""
     counts: dict[str, Floats]
 
 
@@ -65,8 +65,8 @@ def _expect(quarters: Quarters, kind: str, days_wanted: Iterable[int]) -> tuple[
     """Each quarter's mean and spread, from earlier days alone. NaN until there are enough."""
     days = int(quarters.day[-1]) + 1
     cell = quarters.day * 24 + quarters.hour
-    read = np.bincount(cell, quarters.whole, days * 24)
-    posts = np.bincount(cell, quarters.counts[kind] * quarters.whole, days * 24)
+    read = np.bincount(cell, quarters.whole[kind], days * 24)
+    posts = np.bincount(cell, quarters.counts[kind] * quarters.whole[kind], days * 24)
     hourly = np.where(read == 4, posts, np.nan).reshape(days, 24)
     rate, spread = np.full((2, days, 24), np.nan)
     for day in days_wanted:

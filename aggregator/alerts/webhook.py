@@ -26,17 +26,22 @@ _GIVE_UP_SECONDS = 24 * 3600
 def notify(
     store: Store, settings: Settings, scorer: str, alerts: list[Alert], clock: Callable[[], float]
 ) -> None:
-    """Send the open alerts, and those whose sending failed. History is never open."""
+    """Send open alerts, live ones that were found late, and those whose sending failed."""
     if settings.webhook_url is None or store.is_demo:
         return
     outbox, now = store.documents("notifications"), clock()
     recent = [a for a in alerts if a.end is None or a.end > now - _GIVE_UP_SECONDS]
-    entries = outbox.many(alert.id for alert in recent)
+    entries = outbox.many(map(_entry_name, recent))
     for alert in sorted(recent, key=lambda each: each.start):
-        entry = entries.get(alert.id)
-        if _is_due(entry, now) if entry else alert.is_open(now):
+        entry = entries.get(_entry_name(alert))
+        if _is_due(entry, now) if entry else alert.is_open(now) or alert.is_live:
             message = slack_message(store, settings, scorer, alert)
             _deliver(outbox, settings.webhook_url.get_secret_value(), alert, message, clock())
+
+
+def _entry_name(alert: Alert) -> str:
+    """With the kind, so that a giveaway's volume cannot hide the complaints that follow it."""
+    return f"{alert.id}:{alert.kind}"
 
 
 def _is_due(entry: dict[str, Any], now: float) -> bool:
@@ -52,7 +57,7 @@ def _deliver(outbox: Documents, url: str, alert: Alert, message: object, now: fl
         tries = entry["tries"] if entry else 0
         return {"owner": token, "tries": tries + 1, "retry_at": now + _CLAIM_SECONDS}
 
-    entry = outbox.update(alert.id, claim)
+    entry = outbox.update(_entry_name(alert), claim)
     if entry.get("owner") != token:
         return
     wait = min(2 ** entry["tries"], _LONGEST_WAIT_SECONDS)
@@ -62,13 +67,13 @@ def _deliver(outbox: Documents, url: str, alert: Alert, message: object, now: fl
         problem = type(error).__name__  # Its message holds the address, which is a secret.
     else:
         if 200 <= answer.status_code < 300:
-            outbox.put({alert.id: {"sent": now}})
+            outbox.put({_entry_name(alert): {"sent": now}})
             return
         problem = f"HTTP {answer.status_code}"
         if (asked := answer.headers.get("Retry-After", "")).isdecimal():
             wait = max(wait, min(int(asked), _LONGEST_WAIT_SECONDS))
     log.warning("The webhook did not take an alert (%s). It will be tried again.", problem)
-    outbox.put({alert.id: {"tries": entry["tries"], "retry_at": now + wait}})
+    outbox.put({_entry_name(alert): {"tries": entry["tries"], "retry_at": now + wait}})
 
 
 def slack_message(store: Store, settings: Settings, scorer: str, alert: Alert) -> dict[str, Any]:

@@ -48,10 +48,10 @@ class Health:
         now, problem, cap = self._clock.now(), self.problem, self.cap
 
         def merge(before: Any) -> Any:
-            # Until the first read succeeds, silence runs from the last run's, or from now.
-            before = before or {"alive_at": now, "last_post_at": None, "spend": None}
+            # Until the first read succeeds, silence runs from now, or on from a run that crashed.
+            before = before or {"stopped": True, "last_post_at": None, "spend": None}
             return {
-                "alive_at": self.alive_at or before["alive_at"],
+                "alive_at": self.alive_at or (now if before["stopped"] else before["alive_at"]),
                 "last_post_at": max(self.last_post_at or 0, before["last_post_at"] or 0) or None,
                 "published_at": now,
                 "silent_after": self.silent_after,

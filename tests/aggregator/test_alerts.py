@@ -141,6 +141,23 @@ def test_volume_still_alerts_at_the_spend_cap(store):
     assert [alert.kind for alert in surge_alerts(store, "svm", ["acme"])] == ["volume"]
 
 
+def test_a_live_surge_that_is_found_late_is_still_sent(store, webhook):
+    end = datetime.now(UTC) - 5 * HOUR
+    add_surge(store, end)
+    store.coverage.mark_read("x", ["acme"], end - 240 * HOUR, end)
+    check(store, webhook)
+    check(store, webhook)
+    assert len(webhook.taken) == 1
+
+
+def test_one_entity_at_its_cap_does_not_hide_an_outage(store, webhook):
+    cap = {"period": "day", "key": "2027-01-02", "limit": 5, "others_read": True}
+    for silent_for in (0, 300):
+        store.documents("sources").put({"x": source(silent_for, cap=cap)})
+        check(store, webhook)
+    assert ["gone silent" in text for text in webhook.taken] == [False, True]
+
+
 def source(silent_for=0, **fields):
     return {"alive_at": time.time() - silent_for, "silent_after": 120, "stopped": False} | fields
 

@@ -54,7 +54,9 @@ def test_a_gap_does_not_lower_the_baseline():
     negative = minutes(21)
     negative[7 * DAY : 20 * DAY] = 0
     quarters = as_quarters(negative, 0 * negative)
-    quarters.whole[7 * 96 : 20 * 96] = False
+    quarters.whole["negative"][7 * 96 : 20 * 96] = quarters.whole["volume"][7 * 96 : 20 * 96] = (
+        False
+    )
     assert find_surges(quarters, 8) == []
 
 

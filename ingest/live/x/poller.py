@@ -156,7 +156,8 @@ class Poller:
         shown = ", ".join(sorted(entities)[:_NAMES_SHOWN])
         if len(entities) > _NAMES_SHOWN:
             shown += f" and {len(entities) - _NAMES_SHOWN} more"
-        feed.health.cap = cap | {"entities": sorted(entities)}
+        others_read = len(entities) < len(self._search.entities)
+        feed.health.cap = cap | {"entities": sorted(entities), "others_read": others_read}
         feed.health.report(
             "cap",
             f"Posts about {shown} are not being read: their share of {name} is spent. "

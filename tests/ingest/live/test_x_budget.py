@@ -25,7 +25,13 @@ def test_the_default_caps_stop_a_flood_and_say_so(x, store):
         "day_cap": 5,
         "month_cap": 100,
     }
-    assert source["cap"] == {"period": "day", "key": "2026-03-02", "limit": 5, "entities": ["acme"]}
+    assert source["cap"] == {
+        "period": "day",
+        "key": "2026-03-02",
+        "limit": 5,
+        "entities": ["acme"],
+        "others_read": False,
+    }
     assert "x_day_cap" in source["problem"]
     found = gaps(store, x.clock)
     assert {gap.reason for gap in found} == {"the X cap of $5.00 a day"}
