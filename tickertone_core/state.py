@@ -54,6 +54,11 @@ class Coverage(Protocol):
     ) -> None:
         """Say why a time went unread. What is already marked as read stays so."""
 
+    def mark_lost(
+        self, where: str, entities: Iterable[str], start: datetime, end: datetime, reason: str
+    ) -> None:
+        """Posts that had been read were lost on their way."""
+
     def gaps(self) -> list[Gap]:
         """Every open gap, oldest first."""
 

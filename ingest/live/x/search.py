@@ -1,5 +1,6 @@
 """Reading one page of a search: paid for, delivered, and only then marked as read."""
 
+import logging
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,6 +13,8 @@ from ingest.live.x.api import TWEET_FIELDS, Api, RetryError
 from ingest.live.x.ledger import Bill, Ledger, micros
 from ingest.live.x.queries import Clause, clauses_for, query_for, who_pays
 from ingest.live.x.spans import Cursors, Span
+
+log = logging.getLogger(__name__)
 
 SMALLEST_PAGE = 10
 
@@ -47,13 +50,13 @@ class Search:
             **span.as_parameters(),
             **_FIELDS[self.feed.settings.x_field_names],
         }
-        count = 0
+        count = unreadable = 0
         while True:
             page = self._buy(pack, parameters, archive)
             ids = [int(post["id"]) for post in page.get("data") or []]
             count += len(ids)
             if ids:
-                self.deliver([msgspec.json.encode(page)])
+                unreadable += len(ids) - self.deliver([msgspec.json.encode(page)])
             token = (page.get("meta") or {}).get("next_token")
             # An id is a better bookmark than a token: it holds for another pack or page size.
             low = span.low if not token else min(ids, default=span.high)
@@ -64,11 +67,23 @@ class Search:
             parameters["next_token"] = token
             self.feed.wait(1 if archive else 0)
         self.feed.patiently(self.cursors.mark_read, pack, Span(low, span.high))
+        if unreadable > 0:
+            self._report_loss(pack, Span(low, span.high), unreadable)
         self.feed.health.read_succeeded()
         return count, Span(span.low, low) if low > span.low else None
 
-    def deliver(self, payloads: Sequence[bytes]) -> None:
-        self.feed.deliver(self.accounts.name_authors(posts_from_payloads(payloads)))
+    def deliver(self, payloads: Sequence[bytes]) -> int:
+        """Returns how many posts could be read."""
+        posts = posts_from_payloads(payloads)
+        self.feed.deliver(self.accounts.name_authors(posts))
+        return len(posts)
+
+    def _report_loss(self, pack: Sequence[Clause], span: Span, posts: int) -> None:
+        """A gap, but not one to read again: that would pay for the same answer."""
+        reason = f"{posts:,} of X's posts came in a form that could not be read"
+        log.warning("x: %s.", reason)
+        entities, coverage = {clause.entity for clause in pack}, self.feed.state.coverage
+        self.feed.patiently(coverage.mark_lost, "x-unreadable", entities, *span.times(), reason)
 
     def _buy(self, pack: Sequence[Clause], parameters: dict[str, Any], archive: bool) -> Any:
         size = parameters["max_results"]

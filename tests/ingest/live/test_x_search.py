@@ -266,3 +266,12 @@ def test_names_stay_text_and_odd_tickers_become_words(x):
 def test_spans_subtract():
     assert Span(0, 10).without([Span(8, 30), Span(2, 4), Span(3, 5)]) == [(0, 2), (5, 8)]
     assert Span(5, 3).without([]) == []
+
+
+def test_a_post_that_cannot_be_read_is_a_gap_and_is_not_bought_again(x, db, monkeypatch):
+    post, sell = x.post("@acme is awful", ago=60), x._sell
+    monkeypatch.setattr(x, "_sell", lambda *sale: sell(*sale) | {"created_at": "soon"})
+    for _ in range(2):
+        Ingester(x, db).poll()
+    assert in_a_gap(post, "acme", gaps(db, x.clock))
+    assert x.sent.total() == 1
