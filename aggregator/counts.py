@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from aggregator import prices
-from aggregator.buckets import DAYS, QUARTERS, SCALE, SUMS, WITH_SENTIMENT
+from aggregator.buckets import DAYS, QUARTER_SECONDS, QUARTERS, SCALE, SUMS, WITH_SENTIMENT
 from aggregator.calendar import EARLIEST, LATEST, clock_buckets, local_day
 from aggregator.coverage import Readings
 from aggregator.store import Store
@@ -60,6 +60,10 @@ def read_counts(
         totals = _summed(grid, days, ["entity", "day"])
     else:
         totals = _quarter_totals(store, scorer, grid)
+    if by == "session":  # The one after an entity's last day stays only if it took any posts.
+        last_days = {entity: span[1] for entity, span in spans.items()}
+        last_day = pl.col("entity").replace_strict(last_days, return_dtype=pl.Date).cast(pl.Date)
+        totals = totals.filter(pl.col("models").is_not_null() | (pl.col("day") <= last_day))
     rows = _with_coverage(_with_closes(store, entities if closes else {}, totals), readings)
     return _finish(rows, scorer)
 
@@ -157,7 +161,8 @@ def _quarter_totals(store: Store, scorer: str, grid: pl.DataFrame) -> pl.DataFra
     rows = QUARTERS.read(store.backend, scorer, grid["entity"].unique().to_list(), *reach)
     rows = (
         rows.drop("day", "start")
-        .with_columns(at=(rows["start"] * 1000).cast(Time))
+        # By its last second, so that a quarter cut by a close falls in the next session.
+        .with_columns(at=((rows["start"] + QUARTER_SECONDS - 1) * 1000).cast(Time))
         .sort("at")
         .join_asof(
             grid.select("entity", "start", "end"),

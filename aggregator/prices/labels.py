@@ -4,6 +4,7 @@ import polars as pl
 
 from aggregator.prices.bars import DAILY, MONTHLY, WEEKLY
 from aggregator.prices.markets import Market
+from tickertone_core.errors import UserError
 from tickertone_core.times import (
     DATE_ORDERS,
     DAY,
@@ -78,7 +79,12 @@ def _length_of_bars(times: pl.DataFrame) -> int:
     gaps = (times["date"].unique().sort().diff().drop_nulls() // DAY).sort()
     if len(gaps) < 2:
         return DAILY
-    if 28 <= gaps[len(gaps) // 4] <= 33:
+    if gaps[len(gaps) // 4] > 33:
+        raise UserError(
+            "The bars are over a month apart, so it is not clear when each closed. "
+            "Export monthly or shorter ones, or add --interval 1d if these are single days."
+        )
+    if gaps[len(gaps) // 4] >= 28:
         return MONTHLY
     return WEEKLY if 6 <= gaps[len(gaps) // 4] <= 7 and gaps[len(gaps) // 2] == 7 else DAILY
 

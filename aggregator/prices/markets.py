@@ -13,7 +13,7 @@ from tickertone_core.watchlist import Entity, Price
 
 NEW_YORK = "America/New_York"
 
-# Each zone's closing time, auctions included, and the endings of its Yahoo and EODHD symbols.
+# Each zone's closing time, and the endings of its Yahoo and EODHD symbols.
 _EXCHANGES = {
     NEW_YORK: (time(16), "US"),
     "America/Toronto": (time(16), "TO V"),
@@ -34,6 +34,8 @@ _EXCHANGES = {
 }
 _ZONE_OF_ENDING = {e: zone for zone, (_, endings) in _EXCHANGES.items() for e in endings.split()}
 _LATE_ENOUGH = time(18)
+# Istanbul and Singapore keep the same clocks as these, and close later.
+_SHARED_CLOCKS = ("Africa/Nairobi", "Asia/Hong_Kong")
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,8 @@ def market_of(entity: Entity, declared_zone: str | None = None) -> Market:
     zone = price.timezone or declared_zone or _zone_of_symbol(price) or entity.timezone
     if price.closes_at is not None:
         return Market(zone, price.closes_at, zone)
+    if zone == declared_zone == "UTC":  # Currencies and coins, which never shut.
+        return Market(zone, time(0), zone)
     if zone in _EXCHANGES:
         return Market(zone, _EXCHANGES[zone][0], zone)
     # With nothing to go on, assume late: that delays a price, where early would leak it.
@@ -93,7 +97,7 @@ def zone_with_offsets(moments: pl.Series, offsets: pl.Series, entity: Entity) ->
     """The exchange whose clock stood at these offsets from UTC at these moments, if any did."""
     if moments.is_empty() or offsets.has_nulls() or (offsets == 0).all():
         return None
-    for zone in (market_of(entity).timezone, *_EXCHANGES):
+    for zone in (market_of(entity).timezone, *(z for z in _EXCHANGES if z not in _SHARED_CLOCKS)):
         clock = moments.cast(Time).dt.convert_time_zone(zone).dt.replace_time_zone(None)
         if (clock.dt.epoch("ms") - moments == offsets).all():
             return zone

@@ -94,6 +94,11 @@ def test_what_is_unclear_is_refused(state, content, message):
     assert (entities_with_prices(state), price_status(state, BANK)) == (set(), None)
 
 
+def test_quarterly_bars_are_not_taken_for_days(state):
+    with pytest.raises(UserError, match="over a month apart"):
+        add(state, "Date,Close\n2024-01-01,10\n2024-04-01,11\n2024-07-01,12\n2024-10-01,13\n")
+
+
 def test_options_settle_what_is_unclear(state):
     add(state, "Date;Close\n05/06/2024;1.234\n", date_order="day-first", decimal_mark="comma")
     assert known_closes(state, BANK).rows() == [(at(6, 5), 1234)]
