@@ -8,7 +8,7 @@ import polars as pl
 from aggregator import reasons
 from aggregator.buckets import SCALE
 from aggregator.store import Store
-from tickertone_core.schemas import Time
+from tickertone_core.schemas import SCORE_DECIMALS, Time
 
 
 def read_topics(
@@ -41,7 +41,7 @@ def read_examples(
             "id",
             pl.col("created_at").cast(Time),
             "column",
-            pl.col("score") / SCALE,
+            (pl.col("score") / SCALE).round(SCORE_DECIMALS),
             "author",
             "text",
             pl.col("topics").str.split("|").fill_null([]),

@@ -30,6 +30,7 @@ class Matcher:
     """Looks for every term in one pass, so a long watchlist costs little more than a short one."""
 
     def __init__(self, watchlist: Sequence[Entity]) -> None:
+        self.watchlist = watchlist
         self._terms = pl.DataFrame(
             sorted({(term, e.id, e.timezone) for e in watchlist for term in _spellings(e)}),
             schema=dict.fromkeys(("term", "entity", "timezone"), pl.String),

@@ -49,4 +49,4 @@ def readable_counts(rows: pl.DataFrame, by: str) -> pl.DataFrame:
 
 
 def _flat(frame: pl.DataFrame) -> pl.DataFrame:
-    return frame.with_columns(pl.col(pl.List(pl.String)).list.join(" "))
+    return frame.with_columns(pl.col(pl.List(pl.String)).list.join(" ").replace("", None))

@@ -11,8 +11,10 @@ from ingest.files import ReadOptions, files_in, read_posts
 from tickertone.pipeline import open_sink
 from tickertone.replaying import Tally, at_recorded_pace, replay_posts
 from tickertone_core.settings import Settings
+from tickertone_core.watchlist import Entity
 
 _BAD_LINES_SHOWN = 100
+_IDS_SHOWN = 8
 _SECONDS_BETWEEN_LOG_LINES = 5
 
 
@@ -41,7 +43,16 @@ def replay_files(
             if tally.unreadable > _BAD_LINES_SHOWN:
                 progress.note(f"... and {tally.unreadable - _BAD_LINES_SHOWN:,} more bad lines.")
             if tally.read > tally.unreadable:
+                progress.note(_heading(sink.matcher.watchlist))
                 print(_summary(tally, sink.counts_once))
+
+
+def _heading(watchlist: Sequence[Entity]) -> str:
+    """Names the zones, since `--timezone` is easily taken for the zone of the days."""
+    ids = ", ".join(entity.id for entity in watchlist[:_IDS_SHOWN])
+    if len(watchlist) > _IDS_SHOWN:
+        ids += f" and {len(watchlist) - _IDS_SHOWN:,} more"
+    return f"Watched {ids}, with days in {', '.join(sorted({e.timezone for e in watchlist}))}."
 
 
 def _summary(tally: Tally, counted_here: bool) -> str:

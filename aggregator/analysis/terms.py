@@ -11,7 +11,7 @@ _FUNCTION_WORDS = """
     much not now off once one only other our out over own please pls same she should since some
     still such than that that's the their them then there these they they're this those through
     too until very via was way were what what's when where which while who why will with without
-    won't would yet you you're you've your yours abeg dem dey don una wey
+    won't would yet you you're you've your yours abeg dem dey don una wey people guys
 """
 _MIN_POSTS = 3
 _MIN_Z = 2

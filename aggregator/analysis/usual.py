@@ -5,6 +5,7 @@ from datetime import date, datetime
 import polars as pl
 
 USUAL_DAYS = 28
+_FEWEST_DAYS = 3
 _SIDES = ("positive", "negative")
 
 
@@ -20,6 +21,7 @@ def usual_levels(daily: pl.DataFrame, day: date) -> pl.DataFrame:
     same_weekday = age % 7 == 0
     return (
         daily.filter(started, read, age.is_between(1, USUAL_DAYS))
+        .filter(pl.len().over("entity") >= _FEWEST_DAYS)
         .filter(same_weekday | (same_weekday.sum().over("entity") < 2))
         .group_by("entity")
         .agg(pl.col(*_SIDES).median())

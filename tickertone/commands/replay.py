@@ -25,7 +25,10 @@ def replay(
         float | None, Option(metavar="N", help="Keep the recorded pace, N times as fast.")
     ] = None,
     timezone: Annotated[
-        str | None, Option(metavar="ZONE", help="The zone of times that name none (UTC).")
+        str | None,
+        Option(
+            metavar="ZONE", help="The zone of times that name none (UTC). Not that of the days."
+        ),
     ] = None,
     date_order: Annotated[
         Literal["day-first", "month-first"] | None, Option(help="How to read 01/02/2020.")

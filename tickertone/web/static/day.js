@@ -32,7 +32,8 @@ function reasons(data) {
 
 function complaints(data, topic) {
   const all = data.complaints;
-  const about = all.length >= data.counts.negative ? `All ${number(all.length)}, newest first.` : `A random sample of ${number(all.length)} out of ${number(data.counts.negative)}, newest first.`;
+  const complete = all.length > 1 ? `All ${number(all.length)}, newest first.` : null;
+  const about = all.length >= data.counts.negative ? complete : `A random sample of ${number(all.length)} out of ${number(data.counts.negative)}, newest first.`;
   const tools = data.topics.length > 0 && picker("Topic", [["", "Any topic"], ...data.topics.map((t) => [t.topic, t.topic])], topic ?? "", (value) => linkWith({ topic: value }));
   const posts = topic ? all.filter((post) => post.topics.includes(topic)) : all;
   return card({ title: "Complaints", about, tools }, paged("rows", posts, 10, (some) => postList(some, data.text_shown)));

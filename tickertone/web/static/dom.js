@@ -15,7 +15,7 @@ export const nodes = (children) => children.flat(Infinity).filter((child) => chi
 
 export const number = (value) => (value == null ? "–" : Math.round(value).toLocaleString("en"));
 export const percent = (share) => (share == null ? "–" : `${Math.round(share * 100)}%`);
-export const signed = (value) => (value == null ? "–" : `${value < 0 ? "−" : value > 0 ? "+" : ""}${Math.abs(value).toFixed(2)}`);
+export const signed = (value) => (value == null ? "–" : `${value <= -0.005 ? "−" : value >= 0.005 ? "+" : ""}${Math.abs(value).toFixed(2)}`);
 export const plural = (count, word) => `${number(count)} ${word}${count === 1 ? "" : "s"}`;
 export const sum = (values) => values.reduce((total, value) => total + (value ?? 0), 0);
 
@@ -64,8 +64,8 @@ export function change(count, usual, tone) {
   if (count == null || usual == null) return muted("–");
   const difference = count - usual;
   const ratio = count / usual;
-  const size = usual < 1 ? number(Math.abs(difference)) : ratio >= 3 ? `${ratio.toFixed(1)}×` : percent(Math.abs(ratio - 1));
-  const text = Math.abs(difference) < 0.5 ? "as usual" : `${difference > 0 ? "▲" : "▼"} ${size}`;
+  const size = usual < 5 ? number(Math.abs(difference)) : ratio >= 3 ? `${ratio.toFixed(1)}×` : percent(Math.abs(ratio - 1));
+  const text = Math.abs(difference) < 1 ? "as usual" : `${difference > 0 ? "▲" : "▼"} ${size}`;
   const label = pill(text, ratio >= 1.5 && difference > 3 * Math.sqrt(usual + 1) ? tone : "");
   label.title = `Usually ${number(usual)}`;
   return label;

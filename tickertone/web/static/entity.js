@@ -32,7 +32,7 @@ function chartNotes(series) {
     series.buckets.thin.includes(true) && `A thin bucket has fewer than ${series.thin_below} posts, so its measure is mostly chance.`,
     series.gaps.length > gaps.length && `The latest ${gaps.length} of ${series.gaps.length} gaps:`, gaps,
     series.model_changes.slice(-5).map(({ start, models }) => `The model changed on ${dayName(start)} to ${models.join(" and ")}. Counts on either side may not compare.`),
-    !series.has_prices && ["No prices in this range. Add them with ", h("code", {}, `tickertone prices import ${series.entity.id} FILE`), "."]);
+    !series.has_prices && h("span", {}, "No prices in this range. Add them with ", h("code", {}, `tickertone prices import ${series.entity.id} FILE`), "."));
 }
 
 function bucketTable(series, why) {

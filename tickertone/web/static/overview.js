@@ -29,10 +29,10 @@ function sideBySide(data, open) {
     ["Positive", (e) => h("strong", {}, number(e.counts.positive))],
     ["vs usual", (e) => change(e.counts.positive, e.usual.positive, "positive"), "left wide-only"],
     ["Share of voice", (e) => h("span", { class: "voice" }, meter(e.share_of_voice), percent(e.share_of_voice)), "wide-only"],
-    ["Trend", (e) => sparkline(e.daily)],
+    ["Trend", (e) => sparkline(e.daily), "wide-only"],
     ["Reasons", (e) => h("a", { href: linkTo("day", { entity: e.id, day: e.day }), "aria-label": `Why: ${e.title}` }, "Why →"), "wide-only"],
   ];
-  const about = data.is_today ? "Against the same weekday in the last four weeks, up to this time of day." : "Against the same weekday in the four weeks before.";
+  const about = data.is_today ? "Against its usual level in the last four weeks, up to this time of day." : "Against its usual level in the four weeks before.";
   return card({ title: data.is_today ? "Today so far" : dayName(data.day, "long"), about }, paged("rows", data.entities, 15, (rows) => table(columns, rows)));
 }
 
