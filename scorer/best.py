@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from scorer.fast import FastScorer
 from scorer.linear import Floats, chances, verdicts_from_logits
 from scorer.model_folder import BUILT_IN, opened
-from scorer.targets import by_kind, kinds_of
+from scorer.targets import by_genre
 from scorer.wordpieces import encode, make_tokenizer, summary_weights
 from tickertone_core.settings import Settings
 
@@ -37,10 +37,10 @@ class Stage:
     """The weight of this stage's own logits."""
 
     sure: dict[str, list[float]]
-    """By kind of target and leading label, the chance at which a post skips this stage."""
+    """By genre and leading label, the chance at which a post skips this stage."""
 
-    def is_needed(self, logits: Floats, kinds: NDArray[np.int32]) -> NDArray[np.bool_]:
-        limits = by_kind(self.sure)[kinds, logits.argmax(axis=1)]
+    def is_needed(self, logits: Floats, genres: NDArray[np.int32]) -> NDArray[np.bool_]:
+        limits = by_genre(self.sure)[genres, logits.argmax(axis=1)]
         needed: NDArray[np.bool_] = chances(logits).max(axis=0) < limits
         return needed
 
@@ -58,11 +58,11 @@ class BestScorer:
             self._tokenizer = make_tokenizer((folder / VOCABULARY_FILE).read_text("utf-8").split())
             self._stages = [Stage(**stage) for stage in manifest["stages"]]
             self._sessions = [open_session(folder / stage.file) for stage in self._stages]
-            self._biases = by_kind(manifest["biases"])
+            self._biases = by_genre(manifest["biases"])
 
     def score(self, posts: pl.DataFrame) -> pl.DataFrame:
-        logits, kinds = self._linear.logits(posts), kinds_of(posts)
-        unsure = np.flatnonzero(self._stages[0].is_needed(logits + self._biases[kinds], kinds))
+        logits, genres = self._linear.read(posts)
+        unsure = np.flatnonzero(self._stages[0].is_needed(logits + self._biases[genres], genres))
         # ONNX Runtime releases the interpreter's lock, so these threads use every core.
         with ThreadPoolExecutor(_cores()) as pool:
             jobs = []
@@ -72,20 +72,20 @@ class BestScorer:
                 # Longest first, so that the threads finish together.
                 for group in reversed(pieces.groups(np.arange(len(rows)), _GROUP_ROWS)):
                     ids, members = pieces.matrix(group), rows[group]
-                    jobs.append((members, pool.submit(self._read, ids, logits[members])))
+                    job = pool.submit(self._read, ids, logits[members], genres[members])
+                    jobs.append((members, job))
             try:
                 for members, job in jobs:
                     logits[members] = job.result()
             finally:
                 pool.shutdown(cancel_futures=True)  # Ctrl-C need not wait for the whole batch.
-        return verdicts_from_logits(logits + self._biases[kinds])
+        return verdicts_from_logits(logits + self._biases[genres])
 
-    def _read(self, ids: NDArray[np.int32], logits: Floats) -> Floats:
+    def _read(self, ids: NDArray[np.int32], logits: Floats, genres: NDArray[np.int32]) -> Floats:
         """Take rows of one length through the stages, each until it is settled."""
         rows, state, weights = np.arange(len(ids)), ids, summary_weights(ids)
         for stage, session in zip(self._stages, self._sessions, strict=True):
-            kinds = ids[rows, 0]
-            unsure = stage.is_needed(logits[rows] + self._biases[kinds], kinds)
+            unsure = stage.is_needed(logits[rows] + self._biases[genres[rows]], genres[rows])
             rows, state = rows[unsure], state[unsure]
             if len(rows) == 0:
                 break

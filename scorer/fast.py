@@ -1,4 +1,4 @@
-"""The `fast` scorer: logistic regression on words and word pairs, read toward the target."""
+"""The `fast` scorer: a linear model of words and word pairs, read toward the target."""
 
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from scorer.linear import (
     verdicts_from_logits,
 )
 from scorer.model_folder import BUILT_IN, opened
-from scorer.targets import KINDS, LONG_TEXT, TARGET, by_kind, focus, kinds_of, mask_target
+from scorer.targets import GENRES, LONG_TEXT, TARGET, by_genre, focus, kinds_of, mask_target
 from scorer.tokens import Tokens, tokenise, word
 from tickertone_core.schemas import LABELS
 from tickertone_core.settings import Settings
@@ -30,9 +30,8 @@ _LONGEST_NAME = 8
 _NEAR = 3
 _NOTHING_SAID = np.array([20 * (label == "neutral") for label in LABELS], np.float32)
 _SALTS = mix(np.arange(1, 32, dtype=np.uint64))
-# Handles and names share one context; cashtags, and posts with no target, have their own.
-_CONTEXTS = _SALTS[[{"handle": 1, "name": 1, "cashtag": 2}.get(kind, 0) for kind in KINDS]]
-_NEWS = _SALTS[7]  # No target, but a link or a cashtag: there, words such as "cuts" mean more.
+# A word such as "cuts" means more in news. Handles and names share one context.
+_CONTEXTS = _SALTS[[{"handle": 1, "name": 1, "cashtag": 2, "news": 7}.get(g, 0) for g in GENRES]]
 
 
 class FastScorer:
@@ -42,20 +41,23 @@ class FastScorer:
         with opened(folder) as manifest:
             self.version: str = manifest["version"]
             self._model = LinearModel.load(folder)
-            self._biases = by_kind(manifest["biases"])
+            self._biases = by_genre(manifest["biases"])
 
     def score(self, posts: pl.DataFrame) -> pl.DataFrame:
-        return verdicts_from_logits(self.logits(posts))
+        return verdicts_from_logits(self.read(posts)[0])
 
-    def logits(self, posts: pl.DataFrame) -> Floats:
+    def read(self, posts: pl.DataFrame) -> tuple[Floats, NDArray[np.int32]]:
+        """Each row's logits, and its index into `GENRES`."""
         posts = focused(posts)
         logits = np.empty((len(posts), len(LABELS)), np.float32)
+        genres = np.empty(len(posts), np.int32)
         for start in range(0, len(posts), _CHUNK_ROWS):
-            matrix, scales, kinds = features(posts.slice(start, _CHUNK_ROWS))
-            margins = self._model.margins(matrix, scales) + self._biases[kinds]
+            rows = slice(start, start + _CHUNK_ROWS)
+            matrix, scales, genres[rows] = features(posts[rows])
+            margins = self._model.margins(matrix, scales) + self._biases[genres[rows]]
             margins[np.diff(matrix.indptr) == 0] = _NOTHING_SAID
-            logits[start : start + _CHUNK_ROWS] = margins
-        return logits
+            logits[rows] = margins
+        return logits, genres
 
 
 def load(folder: Path | None, settings: Settings) -> FastScorer:
@@ -73,20 +75,19 @@ def focused(posts: pl.DataFrame) -> pl.DataFrame:
 
 
 def features(posts: pl.DataFrame) -> tuple[csr_array, Floats, NDArray[np.int32]]:
-    """Feature counts, the scale that evens out each row's length, and each target's kind."""
+    """Feature counts, the scale that evens out each row's length, and each row's genre."""
     tokens = tokenise(posts["text"])
     counts = np.diff(tokens.starts)
-    kinds = kinds_of(posts)
     words = _masked(tokens, posts["target"])
 
     hashes = mix(words)
     previous = np.roll(hashes, 1)
     previous[tokens.starts[:-1][counts > 0]] = _SALTS[3]
-    contexts = _CONTEXTS[kinds]
+    genres = kinds_of(posts).copy()
     news = np.flatnonzero((words == _TICKER) | (words == _LINK))
     news = tokens.starts.searchsorted(news, side="right") - 1
-    contexts[news[kinds[news] == KINDS.index("none")]] = _NEWS
-    in_context = hashes + np.repeat(contexts, counts)
+    genres[news[genres[news] == GENRES.index("none")]] = GENRES.index("news")
+    in_context = hashes + np.repeat(_CONTEXTS[genres], counts)
     near = _near_target(words, tokens.starts)
     in_context[near] += _SALTS[4]
     groups = (
@@ -94,12 +95,13 @@ def features(posts: pl.DataFrame) -> tuple[csr_array, Floats, NDArray[np.int32]]
         mix(words & _STEM_BYTES) + _SALTS[5],
         previous * _SALTS[6] + mix(hashes),
         in_context,
+        previous * _SALTS[8] + mix(in_context),
     )
     columns = np.empty((len(words), len(groups)), np.int32)
     for index, group in enumerate(groups):
         columns[:, index] = column_of(group, BITS)
     scales = (1 / np.sqrt(counts + 2)).astype(np.float32)
-    return count_matrix(columns, tokens.starts, BITS), scales, kinds
+    return count_matrix(columns, tokens.starts, BITS), scales, genres
 
 
 def _masked(tokens: Tokens, targets: pl.Series) -> Hashes:

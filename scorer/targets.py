@@ -5,6 +5,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 KINDS = ("none", "handle", "name", "cashtag")
+GENRES = (*KINDS, "news")
+"""What labels are calibrated by. News has no target, but a link or a cashtag."""
+
 LONG_TEXT = 320
 """Bytes. Anything up to the length of an ordinary post is read whole."""
 
@@ -37,9 +40,9 @@ def kinds_of(posts: pl.DataFrame) -> NDArray[np.int32]:
     return posts.select(kind).to_series().to_numpy()
 
 
-def by_kind(table: dict[str, list[float]]) -> NDArray[np.float32]:
-    """A manifest's table as an array that `kinds_of` can index."""
-    return np.array([table[kind] for kind in KINDS], np.float32)
+def by_genre(table: dict[str, list[float]]) -> NDArray[np.float32]:
+    """A manifest's table as an array in the order of `GENRES`."""
+    return np.array([table[genre] for genre in GENRES], np.float32)
 
 
 def _pattern(target: pl.Expr) -> pl.Expr:

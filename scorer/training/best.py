@@ -85,7 +85,7 @@ def write(model: Encoder, tokens: list[str], check: pl.DataFrame, out: Path, see
     files = export(model, encode(sample, tokenizer), out)
     (out / VOCABULARY_FILE).write_text("\n".join(tokens) + "\n", encoding="utf-8")
     logits = dict(zip(files, predict(model, encode(check, tokenizer)), strict=True))
-    stages, biases = fit_cascade(check, FastScorer(out / LINEAR_FOLDER).logits(check), logits)
+    stages, biases = fit_cascade(check, *FastScorer(out / LINEAR_FOLDER).read(check), logits)
     stamped = [*files, VOCABULARY_FILE, f"{LINEAR_FOLDER}/{MANIFEST}"]
     write_manifest(
         out, "best", stamped, base=BASE_MODEL, stages=[asdict(s) for s in stages], biases=biases

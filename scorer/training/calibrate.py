@@ -7,16 +7,16 @@ import polars as pl
 from numpy.typing import NDArray
 
 from scorer.linear import Floats
-from scorer.targets import KINDS, kinds_of
+from scorer.targets import GENRES
 from scorer.training.corpus import SOURCES
 from tickertone_core.schemas import LABELS
 
-KIND_GROUPS = (("none",), ("handle", "name"), ("cashtag",))
-"""Kinds of target that are calibrated together."""
+GENRE_GROUPS = (("none",), ("news",), ("handle", "name"), ("cashtag",))
+"""Genres that are calibrated together."""
 
 _NEGATIVE, _NEUTRAL, _NOISE = map(LABELS.index, ("negative", "neutral", "noise"))
 _SHIFTS = np.linspace(-1, 1, 11)
-_RESTRAINT = 0.01
+_RESTRAINT = 0.03
 """What a shift must gain in F1, for its size squared, to be more than luck."""
 
 _FEWEST_ROWS = 100
@@ -24,27 +24,38 @@ _FEWEST_ROWS = 100
 _LEFT_OUT = ("sxsw", "pidgin-dsn", "complaints", "pairs")
 
 
-def choose_biases(held_out: pl.DataFrame, logits: Floats) -> dict[str, list[float]]:
-    """For each kind of target, what to add to the logits for the best mean F1 over the sets."""
+def choose_biases(
+    held_out: pl.DataFrame, logits: Floats, genres: NDArray[np.int32]
+) -> dict[str, list[float]]:
+    """For each genre, what to add to the logits for the best mean F1 over the sets."""
     two_class = [name for name, source in SOURCES.items() if source.two_class]
     rows = (
         held_out.with_row_index()
-        .with_columns(kind=kinds_of(held_out))
+        .with_columns(genre=genres)
         .filter(~pl.col("source").is_in([*two_class, *_LEFT_OUT]))
         .with_columns(
             truth=pl.col("label").cast(pl.Enum(LABELS)).to_physical(),
         )
     )
     biases: dict[str, list[float]] = {}
-    for kinds in KIND_GROUPS:
-        members = rows.filter(pl.col("kind").is_in([KINDS.index(kind) for kind in kinds]))
+    for group in GENRE_GROUPS:
+        members = rows.filter(pl.col("genre").is_in(list(map(GENRES.index, group))))
         sets = [
             (logits[part["index"].to_numpy()], part["truth"].to_numpy())
-            for part in members.partition_by("source")
+            for part in map(_evened, members.partition_by("source"))
             if len(part) >= _FEWEST_ROWS
         ]
-        biases |= dict.fromkeys(kinds, _best_shift(sets))
+        biases |= dict.fromkeys(group, _best_shift(sets))
     return biases
+
+
+def _evened(part: pl.DataFrame) -> pl.DataFrame:
+    """Repeat the rarer classes of a set whose shares only reflect how it was collected."""
+    source = SOURCES.get(part["source"][0])
+    if source is None or source.rebalance < 1 or len(part) < _FEWEST_ROWS:
+        return part
+    size = pl.len().over("truth")
+    return part.with_columns(pl.col("index").repeat_by(3 * size.max() // size)).explode("index")
 
 
 def _best_shift(sets: list[tuple[Floats, NDArray[np.uint8]]]) -> list[float]:

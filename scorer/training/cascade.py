@@ -10,12 +10,12 @@ from scipy.special import logsumexp
 
 from scorer.best import Stage
 from scorer.linear import Floats, chances
-from scorer.targets import KINDS, by_kind, kinds_of
-from scorer.training.calibrate import KIND_GROUPS, choose_biases
+from scorer.targets import GENRES, by_genre
+from scorer.training.calibrate import GENRE_GROUPS, choose_biases
 from scorer.training.corpus import objective
 from tickertone_core.schemas import LABELS
 
-_OVERRULED = (0.02, 0.03, 0.04, 0.06)
+_OVERRULED = (0.01, 0.02, 0.03, 0.04)
 """Of the posts that skip each stage, the share that the full model may label otherwise."""
 
 _FEWEST_ROWS = 30
@@ -24,25 +24,24 @@ _NEVER = 2.0
 
 
 def fit_cascade(
-    rows: pl.DataFrame, linear: Floats, stages: dict[str, Floats]
+    rows: pl.DataFrame, linear: Floats, genres: NDArray[np.int32], stages: dict[str, Floats]
 ) -> tuple[list[Stage], dict[str, list[float]]]:
     """From held-out rows, the linear model's logits for them, and each stage file's logits."""
     fitted, trail = [], [linear]
     for file, own in stages.items():
         fitted.append(Stage(file, *_blend_weights(rows, trail[-1], own), sure={}))
         trail.append(fitted[-1].blend(trail[-1], own))
-    biases = choose_biases(rows, trail[-1])
+    biases = choose_biases(rows, trail[-1], genres)
 
-    kinds = kinds_of(rows)
-    *early, final = (logits + by_kind(biases)[kinds] for logits in trail)
+    *early, final = (logits + by_genre(biases)[genres] for logits in trail)
     still_in = np.ones(len(rows), bool)
     for index, (logits, overruled) in enumerate(zip(early, _OVERRULED, strict=True)):
         sure: dict[str, list[float]] = {}
-        for group in KIND_GROUPS:
-            members = still_in & np.isin(kinds, [KINDS.index(kind) for kind in group])
+        for group in GENRE_GROUPS:
+            members = still_in & np.isin(genres, list(map(GENRES.index, group)))
             sure |= dict.fromkeys(group, _limits(logits[members], final[members], overruled))
         fitted[index] = replace(fitted[index], sure=sure)
-        still_in &= fitted[index].is_needed(logits, kinds)
+        still_in &= fitted[index].is_needed(logits, genres)
     return fitted, biases
 
 

@@ -69,12 +69,12 @@ def read_public(folder: Path) -> pl.DataFrame:
         for path in sorted(folder.glob(f"{name}.train.jsonl*"))[:1]
     ]
     rows = pl.concat([COLUMNS.to_frame(), *sets]).filter(
-        ~pl.col("key").is_in(test_keys(folder).implode())
+        ~pl.col("key").is_in(_test_keys(folder).implode())
     )
     return rows.unique(["source", "text", "target"], keep="first", maintain_order=True)
 
 
-def test_keys(folder: Path) -> pl.Series:
+def _test_keys(folder: Path) -> pl.Series:
     tests = [_read(path)["key"] for path in sorted(folder.glob("*.test.jsonl*"))]
     return pl.concat([pl.Series("key", [], pl.String), *tests])
 

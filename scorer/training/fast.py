@@ -32,22 +32,20 @@ _ROW_WEIGHTS = {
     "tweeteval": 0.7,
     "naijasenti": 1.5,
     "pidgin-dsn": 0.15,
-    "finnews": 4.0,
+    "finnews": 6.0,
     "pyfin": 2.0,
-    "sentfin": 0.5,
-    "finentity": 0.3,
+    "sentfin": 0.8,
+    "finentity": 0.5,
     "stocktwits": 0.15,
     "stockemotions": 0.4,
     "oliveira": 0.4,
-    "bank-stream": 1.5,
-    "stock-stream": 0.4,
-    "general": 0.3,
 }
 _PASSES = dict.fromkeys(_ROW_WEIGHTS, 1.0) | {"stocktwits": 0.3, "written": 3}
 # Too big and too loosely labelled to mix in, these each give one polarity as a feature.
 _BROAD_SETS = {"sentiment140": 0.3, "stocktwits": 1}
 # Each gets a feature of its own in training, which takes up its lopsided labels.
 _LOPSIDED_SETS = ("stocktwits", "stockemotions", "oliveira", "complaints", "pidgin-dsn")
+_USUAL_IDF = 7
 
 
 def train(lessons: Lessons, out: Path, seed: int) -> None:
@@ -61,7 +59,8 @@ def train(lessons: Lessons, out: Path, seed: int) -> None:
     scale = _scale_to_logits(margins, checks)
     out.mkdir(parents=True, exist_ok=True)
     LinearModel((weights * scale).astype(np.float32), (bias * scale).astype(np.float32)).save(out)
-    write_manifest(out, "fast", [WEIGHTS_FILE], biases=choose_biases(checks, margins * scale))
+    biases = choose_biases(checks, margins * scale, features(focused(checks))[2])
+    write_manifest(out, "fast", [WEIGHTS_FILE], biases=biases)
 
 
 def _matrix(rows: pl.DataFrame) -> sparse.csr_array:
@@ -102,10 +101,16 @@ def _word_lists() -> Floats:
 
 def _fit(rows: pl.DataFrame, polarities: Floats, seed: int) -> tuple[Floats, Floats]:
     matrix = _matrix(rows)
-    kept = np.flatnonzero(np.bincount(matrix.indices, minlength=1 << BITS) > 1)
+    frequencies = np.bincount(matrix.indices, minlength=1 << BITS)
+    kept = np.flatnonzero(frequencies > 1)
+    idf = np.log(1 + len(rows) / frequencies[kept]) / _USUAL_IDF
     sets = np.stack([2.0 * (rows["source"] == name).to_numpy() for name in _LOPSIDED_SETS], axis=1)
     inputs = sparse.hstack(
-        [matrix[:, kept], sparse.csr_array(matrix @ polarities), sparse.csr_array(sets)],
+        [
+            matrix[:, kept] @ sparse.diags_array(idf),
+            sparse.csr_array(matrix @ polarities),
+            sparse.csr_array(sets),
+        ],
         format="csr",
     )
 
@@ -115,12 +120,12 @@ def _fit(rows: pl.DataFrame, polarities: Floats, seed: int) -> tuple[Floats, Flo
         {n: float(s.rebalance) for n, s in SOURCES.items()}, default=0.3
     )
     importance = rows.select(source.replace_strict(_ROW_WEIGHTS) * rarity**rebalance).to_series()
-    svm = LinearSVC(C=0.05, dual=True, tol=0.3, random_state=seed)
+    svm = LinearSVC(C=0.08, dual=True, tol=0.3, random_state=seed)
     svm.fit(inputs, _classes(rows), sample_weight=importance.to_numpy())
 
     own, broad, _ = np.split(svm.coef_.T, [len(kept), len(kept) + polarities.shape[1]])
     weights = polarities @ broad
-    weights[kept] += own
+    weights[kept] += own * idf[:, None]
     return weights, svm.intercept_
 
 

@@ -43,12 +43,8 @@ def gather(data: Path | None, own_files: Sequence[Path]) -> Lessons:
     return Lessons(learn, pl.concat([check, hold_out(read_written(0))[1]]))
 
 
-def sets_folder(data: Path) -> Path:
-    return data / "labelled" if (data / "labelled").is_dir() else data
-
-
 def _public(data: Path) -> pl.DataFrame:
-    rows = read_public(sets_folder(data))
+    rows = read_public(data / "labelled" if (data / "labelled").is_dir() else data)
     if rows.is_empty():
         raise UserError(
             f"{data} is not a folder with a known training set, such as banks.train.jsonl.gz. "

@@ -48,14 +48,12 @@ def svm(
 
 @app.command()
 def fast(data: Data = None, add: Add = None, out: Out = Path("my-fast"), seed: Seed = 0) -> None:
-    """The linear four-class scorer. Takes a few minutes for all the sets."""
-    from scorer.training.distil import with_taught_rows
+    """The linear four-class scorer. Takes about a minute for all the sets."""
     from scorer.training.fast import train
     from scorer.training.lessons import gather
 
     _check_free(out)
-    lessons = gather(data, add or [])
-    train(with_taught_rows(lessons, data, seed) if data else lessons, out, seed)
+    train(gather(data, add or []), out, seed)
     typer.echo(f"Use the model with --scorer {_as_scorer(out)}")
 
 
