@@ -12,7 +12,7 @@ import polars as pl
 from tickertone.pipeline import Sink
 
 _FIRST_SLICE = 4000
-_SECONDS_A_SLICE = 2.0
+_SECONDS_A_SLICE = 5.0
 _PACING_STEP = 0.05
 _SLICES_AHEAD = 3
 

@@ -62,13 +62,13 @@ class RedisBackend:
             )
 
     def read(self, keys: Sequence[str], fields: Sequence[str]) -> list[bytes]:
-        values: list[bytes] = []
-        with self._errors():
+        with self._errors(), self._client.pipeline(transaction=False) as pipeline:
+            at = 0
             for _, run in groupby(keys, tag_of):
                 same_tag = list(run)
-                wanted = fields[len(values) : len(values) + len(same_tag)]
-                values += self._client.eval(_READ, len(same_tag), *same_tag, *wanted)
-        return values
+                wanted, at = fields[at : at + len(same_tag)], at + len(same_tag)
+                pipeline.execute_command("EVAL", _READ, len(same_tag), *same_tag, *wanted)
+            return [value for values in pipeline.execute() for value in values]
 
     def read_all(self, keys: Sequence[str]) -> list[dict[str, bytes]]:
         with self._errors(), self._client.pipeline(transaction=False) as pipeline:

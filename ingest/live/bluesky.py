@@ -15,7 +15,7 @@ from ingest.live.feed import Feed
 from tickertone_core.errors import UserError
 
 _POSTS = "app.bsky.feed.post"
-_BATCH_SECONDS = 0.025
+_BATCH_SECONDS = 0.11  # Each batch costs every stage a fixed time, so smaller ones arrive later.
 _BATCH_EVENTS = 2000
 _EVENT_BYTES = 4 * 2**20
 _CHECKPOINT_SECONDS = 3
@@ -91,8 +91,10 @@ class BlueskySource:
     def _read(self, socket: ClientConnection) -> str | None:
         feed = self._feed
         heard_at = saved_at = feed.clock.now()
+        next_batch = 0.0
         while feed.active():
-            if payloads := _receive(socket):
+            if payloads := _receive(socket, next_batch):
+                next_batch = time.monotonic() + _BATCH_SECONDS
                 self._take(payloads)
                 heard_at = feed.clock.now()
             elif feed.clock.now() - heard_at > _SILENT_SECONDS:
@@ -152,14 +154,13 @@ class BlueskySource:
             self._saved = self._reached
 
 
-def _receive(socket: ClientConnection) -> list[bytes]:
-    """The events of one short moment, or none after half a second."""
+def _receive(socket: ClientConnection, deadline: float) -> list[bytes]:
+    """The events that have come by the deadline, or none after half a second."""
     payloads: list[bytes] = []
     try:
         payloads.append(socket.recv(0.5, decode=False))
-        deadline = time.monotonic() + _BATCH_SECONDS
-        while len(payloads) < _BATCH_EVENTS and (left := deadline - time.monotonic()) > 0:
-            payloads.append(socket.recv(left, decode=False))
+        while len(payloads) < _BATCH_EVENTS:
+            payloads.append(socket.recv(max(deadline - time.monotonic(), 0), decode=False))
     except TimeoutError:
         pass
     except WebSocketException:

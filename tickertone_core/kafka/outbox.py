@@ -78,6 +78,7 @@ class Outbox:
             **self._cluster.client_options,
             enable_idempotence=True,
             compression_type="lz4",
+            linger_ms=3,  # A batch's records go in one request, and so reach the reader together.
             allow_auto_create_topics=False,
             max_request_size=2 * LARGEST_DEAD_LETTER,
             request_timeout_ms=TIMEOUT_MS,
