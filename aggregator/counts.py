@@ -57,7 +57,7 @@ def read_counts(
         grids = list(_clock_grids(entities, spans, by))
     grid = pl.concat([_GRID.to_frame(), *grids]).sort("entity", "start")
     if by == "day":
-        totals = _summed(grid, days, ["entity", "day"])
+        totals = _day_totals(grid, days)
     else:
         totals = _quarter_totals(store, scorer, grid)
     if by == "session":  # The one after an entity's last day stays only if it took any posts.
@@ -153,6 +153,13 @@ def _sessions(store: Store, entity: Entity, span: Span, last: date | None) -> pl
         .filter(pl.col("day").is_between(span[0], last or LATEST))
         .select(_GRID.names())
     )
+
+
+def _day_totals(grid: pl.DataFrame, days: pl.DataFrame) -> pl.DataFrame:
+    if days["model"].n_unique() > 1:
+        return _summed(grid, days, ["entity", "day"])
+    only_line = days.rename({"model": "models"})  # A day has one for each model.
+    return grid.join(only_line, on=["entity", "day"], how="left", maintain_order="left")
 
 
 def _quarter_totals(store: Store, scorer: str, grid: pl.DataFrame) -> pl.DataFrame:

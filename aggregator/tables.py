@@ -39,7 +39,8 @@ class Table:
         rows = pl.read_csv(
             data, has_header=False, separator="\t", quote_char=None, schema=self.schema
         )
-        lines = [value.count(b"\n") for value in values]
+        one_each = len(rows) == len(values) and all(values)
+        lines = 1 if one_each else [value.count(b"\n") for value in values]
         cells = np.repeat(np.arange(len(values), dtype=np.uint32), lines)
         return rows.insert_column(0, pl.Series("cell", cells))
 

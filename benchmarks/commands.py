@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import polars as pl
+from xlsxwriter import Workbook
 
 from benchmarks.measuring import Bench, row
 from benchmarks.posts import data_folder
@@ -37,7 +38,8 @@ def _steps(folder: Path, posts: pl.DataFrame, raw: Path | None) -> Iterator[tupl
     sheet.write_ndjson(folder / "posts.jsonl")
     sheet.write_json(folder / "posts.json")
     sheet.write_csv(folder / "posts.csv")
-    sheet.write_excel(folder / "posts.xlsx", workbook_options={"strings_to_urls": False})
+    with Workbook(folder / "posts.xlsx", {"strings_to_urls": False}) as workbook:
+        sheet.write_excel(workbook)
     (folder / "posts.jsonl.gz").write_bytes(gzip.compress((folder / "posts.jsonl").read_bytes()))
     files = {kind: f"posts.{kind}" for kind in ("jsonl", "jsonl.gz", "json", "csv", "xlsx")}
     for number, (kind, file) in enumerate(
@@ -67,7 +69,7 @@ def _steps(folder: Path, posts: pl.DataFrame, raw: Path | None) -> Iterator[tupl
     prices = data_folder() / "prices" / "yahoo-daily-AAPL.csv"
     yield "`prices import`", command("prices", "import", "aapl", prices)
     yield "`prices list`", command("prices", "list", "aapl")
-    yield "`report`", command("report", "report.html")
+    yield "`report`", command("report", "--out", "report.html")
     for call in ("counts()", "score(polars.read_ndjson('posts.jsonl')['text'], scorer='fast')"):
         program = f"import polars, tickertone; tickertone.{call}"
         yield f"Python `{call.split('(')[0]}`", [sys.executable, "-c", program]

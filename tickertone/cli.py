@@ -1,5 +1,6 @@
 """The `tickertone` command."""
 
+import gc
 import logging
 import os
 import sys
@@ -58,6 +59,8 @@ app.add_typer(prices.app, name="prices")
 
 
 def main() -> None:
+    # A full collection walks every loaded library, and stalls a request or a batch for 0.1 s.
+    gc.set_threshold(20_000, 20, 100)
     logging.basicConfig(level=logging.WARNING, format="%(message)s")
     for package in ("aggregator", "ingest", "scorer", "tickertone", "tickertone_core"):
         logging.getLogger(package).setLevel(logging.INFO)

@@ -5,8 +5,9 @@ import polars as pl
 
 def with_local_time(counts: pl.DataFrame) -> pl.DataFrame:
     """Add `local`, the wall time at which each bucket starts, and its `day`."""
-    local = pl.col("start").dt.replace_time_zone(None)
+    local = counts["start"].dt.replace_time_zone(None).alias("local")
     for zone in counts["timezone"].unique():
-        in_zone = pl.col("start").dt.convert_time_zone(zone).dt.replace_time_zone(None)
-        local = pl.when(pl.col("timezone") == zone).then(in_zone).otherwise(local)
-    return counts.with_columns(local=local).with_columns(day=pl.col("local").dt.date())
+        rows = (counts["timezone"] == zone).arg_true()
+        in_zone = counts["start"].gather(rows).dt.convert_time_zone(zone)
+        local = local.scatter(rows, in_zone.dt.replace_time_zone(None))
+    return counts.with_columns(local, day=local.dt.date())
