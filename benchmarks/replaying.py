@@ -13,7 +13,7 @@ _FAST = ["--scorer", "fast"]
 
 
 def replay(bench: Bench) -> None:
-    ours = _MILLION, _into_redis(bench, bench.bank_posts(_MILLION), *WATCH_BANKS, *_FAST)
+    ours = _MILLION, _median_of_three(bench, bench.bank_posts(_MILLION), *WATCH_BANKS, *_FAST)
     with RedisServer(bench.folder / "redis") as redis:
         loop = bench.run(bench.peer("vader_loop", bench.bank_posts(100_000), redis.url, *BANKS))
     compare("`replay` into Redis, `fast`", ours, "VADER and Redis loop", (100_000, loop))
@@ -21,7 +21,7 @@ def replay(bench: Bench) -> None:
     tickers = [f"${ticker}" for ticker in TICKERS]
     (bench.folder / "tickers.toml").write_text(f"watch = {json.dumps(tickers)}")
     posts = write_posts(bench.folder / "tickers.jsonl", _MILLION, tickers)
-    wide = _into_redis(bench, posts, "--config", "tickers.toml", *_FAST)
+    wide = _median_of_three(bench, posts, "--config", "tickers.toml", *_FAST)
     compare("The same, 5,000 tickers", (_MILLION, wide), "five banks", ours)
 
     banks = [f"@{bank}" for bank in BANKS]
@@ -54,6 +54,10 @@ def redis_memory(bench: Bench) -> None:
         used = redis.client.info("memory")["used_memory"]
     each = f"{used / 400_000:.1f} bytes a mention ({(used - before) / 400_000:.1f} above empty)"
     row("Redis after 400,000 mentions", each, "", "")
+
+
+def _median_of_three(bench: Bench, posts: Path, *options: str) -> Run:
+    return sorted(_into_redis(bench, posts, *options) for _ in range(3))[1]
 
 
 def _into_redis(bench: Bench, posts: Path, *options: str, cores: int = 2) -> Run:
