@@ -56,10 +56,7 @@ def read_counts(
     else:
         grids = list(_clock_grids(entities, spans, by))
     grid = pl.concat([_GRID.to_frame(), *grids]).sort("entity", "start")
-    if by == "day":
-        totals = _day_totals(grid, days)
-    else:
-        totals = _quarter_totals(store, scorer, grid)
+    totals = _day_totals(grid, days) if by == "day" else _quarter_totals(store, scorer, grid)
     if by == "session":  # The one after an entity's last day stays only if it took any posts.
         last_days = {entity: span[1] for entity, span in spans.items()}
         last_day = pl.col("entity").replace_strict(last_days, return_dtype=pl.Date).cast(pl.Date)
