@@ -15,7 +15,8 @@ from tests.support.processes import tickertone, wait_until
 from tests.support.services import Service, environment
 from tickertone.pipeline import open_kafka_sink
 from tickertone_core.errors import UnavailableError
-from tickertone_core.kafka.cluster import POSTS, SCORES, Cluster
+from tickertone_core.kafka import dead_letters
+from tickertone_core.kafka.cluster import DEAD_LETTERS, POSTS, SCORES, Cluster
 from tickertone_core.kafka.lag import consumer_lag
 from tickertone_core.kafka.outbox import Outbox, Outgoing
 from tickertone_core.schemas import COLUMNS
@@ -135,6 +136,9 @@ def test_a_bad_record_waits_with_its_reason_and_can_be_sent_again(kafka_settings
     def letters():
         return json.loads(tickertone("dead-letters", "--format", "json", env=env).stdout)
 
+    cluster = Cluster(kafka_settings)
+    copy = next(dead_letters.waiting(cluster))[1]  # As a rebalance would leave.
+    send_raw(kafka_settings, DEAD_LETTERS, [Outgoing(0, copy.value, None, tuple(copy.headers))])
     assert all(why in letter["reason"] for why, letter in zip(bad, letters(), strict=True))
     assert scorer.terminate() == 0
     assert "4 records" in tickertone("dead-letters", "--resend", env=env).stdout

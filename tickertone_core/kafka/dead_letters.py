@@ -4,6 +4,7 @@ import logging
 from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import Any
+from zlib import crc32
 
 from kafka import OffsetAndMetadata
 
@@ -55,21 +56,32 @@ class DeadLetters:
 
 def waiting(cluster: Cluster) -> Iterator[tuple[dict[str, str], Any]]:
     """Each dead letter that has not been sent again: where it came from and why, and itself."""
+    return ((about, record) for about, record, is_copy in _unsent(cluster) if not is_copy)
+
+
+def _unsent(cluster: Cluster) -> Iterator[tuple[dict[str, str], Any, bool]]:
+    """A record that was delivered twice, as after a rebalance, is set aside twice."""
     partition, group = cluster.partition(DEAD_LETTERS, 0), cluster.name(_RESENT_GROUP)
     with cluster.admin() as admin:
         resent = admin.list_group_offsets(group)[group].get(partition)
+    seen = set()
     for record in cluster.read_to_end(DEAD_LETTERS, resent.offset if resent else 0):
         ours = ((name, value) for name, value in record.headers if name.startswith(_HEADER))
-        yield {name.removeprefix(_HEADER): value.decode() for name, value in ours}, record
+        about = {name.removeprefix(_HEADER): value.decode() for name, value in ours}
+        origin = about["topic"], about["partition"], about["offset"], crc32(record.value or b"")
+        yield about, record, origin in seen
+        seen.add(origin)
 
 
 def resend(cluster: Cluster, outbox: Outbox) -> int:
     sent, end = 0, 0
-    for about, record in waiting(cluster):
-        headers = tuple(header for header in record.headers if not header[0].startswith(_HEADER))
-        original = Outgoing(int(about["partition"]), record.value, record.key, headers)
-        outbox.send(about["topic"], [original])
-        sent, end = sent + 1, record.offset + 1
+    for about, record, is_copy in _unsent(cluster):
+        end = record.offset + 1
+        if not is_copy:
+            headers = tuple(each for each in record.headers if not each[0].startswith(_HEADER))
+            original = Outgoing(int(about["partition"]), record.value, record.key, headers)
+            outbox.send(about["topic"], [original])
+            sent += 1
     if sent:
         with cluster.admin() as admin:
             offsets = {cluster.partition(DEAD_LETTERS, 0): OffsetAndMetadata(end)}
