@@ -11,6 +11,8 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 from scorer.targets import KINDS, TARGET, focus, kinds_of, mask_target
 from tickertone_core.text import EMAIL_MASK, NUMBER_MASK
 
+Rewrites = tuple[tuple[str, str], ...]
+
 MAX_TOKENS = 96
 # The vocabulary opens with one token for each kind of target, then these.
 MARKS = ("xxtarget", "xxuser", "xxticker", "xxaccount", "xxamount")
@@ -38,7 +40,9 @@ _REWRITES = (
     (r"(?:^|[\s(])[-−]\$?([0-9])", " minus $1"),
     (r"[0-9][0-9,.:]+[0-9]", " xxamount "),
     (r"([a-z])([A-Z])", "$1 $2"),  # #WorstBankEver
-    # Time goes with the number of tokens, so those that say little are left out.
+)
+# Time goes with the number of tokens, so those that say little are left out.
+_TERSE = (
     (r"(?i)n't", "nt"),
     (r"(?i)'(?:s|m|re|ve|ll|d)(?-u:\b)|[-'#:;()*/|_~^=\[\]–—•]|[.\s]+$", " "),
     (r"([\p{So}])", " $1 "),  # Emoji come in runs with no spaces.
@@ -79,17 +83,18 @@ def make_tokenizer(tokens: list[str]) -> Tokenizer:
     return tokenizer
 
 
-def spell(posts: pl.DataFrame) -> pl.Series:
+def spell(posts: pl.DataFrame, style: Rewrites = _TERSE) -> pl.Series:
     """The text as the tokenizer gets it: names and amounts masked, hashtags split into words."""
     text = pl.col("text").str.replace_many(_SPELLINGS)
-    for pattern, replacement in _REWRITES:
+    for pattern, replacement in (*_REWRITES, *style):
         text = text.str.replace_all(pattern, replacement)
     return focus(mask_target(posts)).to_frame("text").select(text).to_series()
 
 
-def encode(posts: pl.DataFrame, tokenizer: Tokenizer) -> Pieces:
+def encode(posts: pl.DataFrame, tokenizer: Tokenizer, style: Rewrites = _TERSE) -> Pieces:
     kinds = kinds_of(posts).tolist()
-    encodings = tokenizer.encode_batch_fast(spell(posts).to_list(), add_special_tokens=False)
+    texts = spell(posts, style).to_list()
+    encodings = tokenizer.encode_batch_fast(texts, add_special_tokens=False)
     rows = [[kind, *encoding.ids] for kind, encoding in zip(kinds, encodings, strict=True)]
     ids = np.fromiter(chain.from_iterable(rows), np.int32)
     # A run of one token ("!!!!", ten handles, ten rockets) says little more than the first.

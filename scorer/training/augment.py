@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from scorer.targets import KINDS, TARGET, kinds_of, mask_target
+from scorer.training.corpus import CASHTAG
 
 RIVALS = (
     *("Barclays", "Wells Fargo", "Chase", "Monzo", "HSBC", "Citi", "Lloyds", "NatWest", "HDFC"),
@@ -24,7 +25,7 @@ def vary_targets(rows: pl.DataFrame, seed: int) -> pl.DataFrame:
     """Let each kind of target be seen with each kind of post, whichever its set happened to use."""
     draw = pl.lit(pl.Series(np.random.default_rng(seed).random(len(rows))))
     text, target, source = pl.col("text"), pl.col("target"), pl.col("source")
-    cashtags = text.str.extract_all(r"\$[A-Za-z]{1,6}\b").list.unique()
+    cashtags = text.str.extract_all(CASHTAG).list.unique()
     lone_cashtag = pl.when(cashtags.list.len() == 1).then(cashtags.list.first())
     as_cashtag = source.is_in(["sentfin", "finentity"]) & (draw < 0.35)
     return rows.with_columns(
@@ -36,6 +37,8 @@ def vary_targets(rows: pl.DataFrame, seed: int) -> pl.DataFrame:
         .when(source.is_in(["finnews", "pyfin"]) & (draw < 0.3))
         .then(lone_cashtag)
         .when(source.is_in(["stocktwits", "stockemotions"]) & (draw < 0.15))
+        .then(None)
+        .when(source.is_in(["stocknet", "tickers"]) & (draw < 0.5) & (cashtags.list.len() == 1))
         .then(None)
         .when(source.is_in(["banks", "complaints", "apple", "written"]) & (draw < 0.08))
         .then(None)
@@ -77,3 +80,21 @@ def join_pairs(rows: pl.DataFrame, count: int, seed: int) -> pl.DataFrame:
         )
         pairs.append(asked.with_columns(text=joined, source=pl.lit("pairs")).select(rows.columns))
     return pl.concat([rows.clear(), *pairs])
+
+
+def splice(rows: pl.DataFrame, seed: int) -> pl.DataFrame:
+    """The start of each post with the end of another from its set, for a teacher to label."""
+    random = np.random.default_rng(seed)
+    words = pl.col("masked").str.split(" ")
+    cut = (words.list.len() * pl.lit(pl.Series(random.uniform(0.3, 0.8, len(rows))))).cast(pl.Int64)
+    halves = rows.with_columns(masked=mask_target(rows)).with_columns(
+        start=words.list.head(cut).list.join(" "), end=words.list.slice(cut).list.join(" ")
+    )
+    spliced = pl.col("start") + " " + pl.col("end").shuffle(seed).over("source")
+    return halves.select(
+        text=spliced.str.split(TARGET).list.join(pl.col("target").fill_null("")),
+        target="target",
+        label=pl.lit(None, pl.String),
+        key="key",
+        source=pl.lit("spliced"),
+    )

@@ -1,107 +1,142 @@
-"""Trains the `best` scorer: fine-tune broadly, prune, fine-tune on what matters most, export."""
+"""Trains the `best` scorer: a teacher labels many posts, and a small transformer imitates it."""
 
 import logging
 from dataclasses import asdict
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import torch
-from huggingface_hub import hf_hub_download
-from safetensors.torch import load_file
-from tokenizers import Tokenizer
 
 from scorer.best import LINEAR_FOLDER, VOCABULARY_FILE
 from scorer.fast import FastScorer
+from scorer.linear import Floats
 from scorer.model_folder import write_manifest
 from scorer.registry import MANIFEST
 from scorer.training import fast
-from scorer.training.augment import join_pairs, vary_targets
+from scorer.training.augment import join_pairs, splice, vary_targets
 from scorer.training.cascade import fit_cascade
+from scorer.training.corpus import objective
 from scorer.training.encoder import Encoder
 from scorer.training.export import export
-from scorer.training.finetune import fit, predict, prune
+from scorer.training.finetune import Pace, drop_tokens, fit, predict, prune
 from scorer.training.lessons import Lessons, mixture
+from scorer.training.losses import against_teacher
+from scorer.training.pretrained import fetch
+from scorer.training.teacher import Teacher
 from scorer.training.vocabulary import extend
 from scorer.wordpieces import encode, make_tokenizer
-from tickertone_core.errors import UserError
 
 log = logging.getLogger(__name__)
 
 BASE_MODEL = "intfloat/e5-small-v2"
-PRUNED_WIDTH = 1024
+_EXITS = (2, 4, 6, 10)
+_PRUNED_WIDTH = 1024
+_DROPPED_WORDS = 0.03
 
-# How many times over each set is shown: in the broad pass, and in the focused one.
-PASSES = {
-    "own": (2, 3),
-    "banks": (2, 3),
-    "written": (2, 6),
-    "complaints": (2, 1.5),
-    "apple": (1.5, 1),
-    "sxsw": (0.5, 0.4),
-    "tweeteval": (1.2, 1.5),
-    "sentiment140": (0.012, 0.016),
-    "naijasenti": (2, 2),
-    "pidgin-dsn": (0.5, 0.3),
-    "finnews": (2, 3),
-    "pyfin": (2, 2),
-    "sentfin": (1.5, 1.5),
-    "finentity": (1, 0.5),
-    "stocktwits": (0.36, 0.44),
-    "stockemotions": (1, 1),
-    "oliveira": (1, 1.5),
+# How many times over each set is among the rows that the teacher labels.
+_SHARES = {
+    "own": 3,
+    "banks": 2,
+    "written": 2,
+    "more-banks": 2,
+    "brands": 2,
+    "tickers": 1,
+    "complaints": 1,
+    "apple": 1,
+    "sxsw": 0.3,
+    "tweeteval": 1,
+    "sentiment140": 0.02,
+    "naijasenti": 2,
+    "pidgin-dsn": 0.9,
+    "finnews": 2,
+    "pyfin": 2,
+    "sentfin": 0.9,
+    "finentity": 0.5,
+    "stocktwits": 0.2,
+    "stockemotions": 0.5,
+    "oliveira": 1,
+    "stocknet": 0.3,
 }
-RATES = ((1.5e-4, 7e-5), (1e-4, 0.0))
-_SAMPLE_ROWS = 1000
+# Their posts are of use, but their labels would argue with the teacher's.
+_LOOSELY_LABELLED = ("sentiment140", "sxsw", "pidgin-dsn")
+# Small sets that matter most, which splicing doubles.
+_SPLICED = ("own", "banks", "more-banks", "brands", "naijasenti", "finnews", "pyfin")
+# How many times over those rows are shown, and at what pace: before pruning, and after it.
+_ROUNDS = ((0.25, Pace(2.2e-4, 1.8e-4, 8)), (2.1, Pace(2e-4, 0, 8)))
+# These sets exist to put a model right, so in a last short pass their labels outvote the teacher.
+_CORRECTIONS = {"own": 2, "written": 2}
+_OUTVOTING_LOGIT = 3
+_REHEARSED_SHARE = 0.15
+_LAST_PACE = Pace(4e-5, 0, 8)
 
 
 def train(lessons: Lessons, out: Path, seed: int) -> None:
     torch.manual_seed(seed)
-    base = Tokenizer.from_file(_download("tokenizer.json"))
-    base.no_padding()
-    vocabulary = extend(base, lessons.learn)
-    tokenizer = make_tokenizer(vocabulary.tokens)
-    model = Encoder(vocabulary, load_file(_download("model.safetensors")))
-    for index in range(len(RATES)):
-        run_pass(model, tokenizer, lessons.learn, index, seed + index + 1)
+    student = Student(lessons.learn)
+    rows = exercises(lessons.learn, seed)
+    teacher = Teacher.taught(lessons.learn, seed)
+    answers = teacher.answer(rows)
+    for index in range(len(_ROUNDS)):
+        student.study(rows, answers, index, seed + index)
+    student.correct(lessons.learn, teacher, rows, answers, seed)
     fast.train(lessons, out / LINEAR_FOLDER, seed)
-    write(model, vocabulary.tokens, lessons.check, out, seed)
+    student.write(lessons.check, out, seed)
 
 
-def run_pass(
-    model: Encoder, tokenizer: Tokenizer, learn: pl.DataFrame, index: int, seed: int
-) -> None:
-    rows = mixture(learn, {name: passes[index] for name, passes in PASSES.items()}, seed)
-    if index > 0:
-        prune(model, encode(rows.sample(_SAMPLE_ROWS, seed=seed), tokenizer), PRUNED_WIDTH)
-    log.info("Pass %d of %d, over %s rows.", index + 1, len(RATES), f"{len(rows):,}")
-    fit(model, tokenizer, rows, RATES[index], seed, _report)
+def exercises(learn: pl.DataFrame, seed: int) -> pl.DataFrame:
+    """The rows for the teacher to label."""
+    rows = mixture(learn, _SHARES, seed)
+    source = pl.col("source")
+    rows = rows.with_columns(label=pl.when(~source.is_in(_LOOSELY_LABELLED)).then("label"))
+    return pl.concat([rows, splice(rows.filter(source.is_in(_SPLICED)), seed)])
 
 
-def write(model: Encoder, tokens: list[str], check: pl.DataFrame, out: Path, seed: int) -> None:
-    """Export the transformer beside the linear model in `out`, and fit the cascade of the two."""
-    tokenizer = make_tokenizer(tokens)
-    check = pl.concat([vary_targets(check, seed), join_pairs(check, len(check) // 20, seed)])
-    sample = check.sample(min(_SAMPLE_ROWS, len(check)), seed=seed)
-    files = export(model, encode(sample, tokenizer), out)
-    (out / VOCABULARY_FILE).write_text("\n".join(tokens) + "\n", encoding="utf-8")
-    logits = dict(zip(files, predict(model, encode(check, tokenizer)), strict=True))
-    stages, biases = fit_cascade(check, *FastScorer(out / LINEAR_FOLDER).read(check), logits)
-    stamped = [*files, VOCABULARY_FILE, f"{LINEAR_FOLDER}/{MANIFEST}"]
-    write_manifest(
-        out, "best", stamped, base=BASE_MODEL, stages=[asdict(s) for s in stages], biases=biases
-    )
+class Student:
+    def __init__(self, learn: pl.DataFrame) -> None:
+        base, weights = fetch(BASE_MODEL)
+        vocabulary = extend(base, learn)
+        self._tokens = vocabulary.tokens
+        self.tokenizer = make_tokenizer(self._tokens)
+        self.model = Encoder(vocabulary, weights, _EXITS, epsilon=1e-12)
 
+    def study(self, rows: pl.DataFrame, answers: Floats, index: int, seed: int) -> None:
+        times, pace = _ROUNDS[index]
+        order = np.random.default_rng(seed).permutation(len(rows))
+        shown = np.resize(order, int(times * len(rows)))
+        if index > 0:
+            prune(self.model, encode(rows[shown], self.tokenizer), _PRUNED_WIDTH)
+        self._imitate(rows[shown], answers[shown], pace, seed)
 
-def _download(name: str) -> str:
-    try:
-        return str(hf_hub_download(BASE_MODEL, name))
-    except OSError as error:
-        cause = str(error).partition("\n")[0]
-        raise UserError(
-            f"Could not fetch {BASE_MODEL}; the first run needs the network. {cause}"
-        ) from None
+    def correct(
+        self, learn: pl.DataFrame, teacher: Teacher, rows: pl.DataFrame, answers: Floats, seed: int
+    ) -> None:
+        """Some of the earlier `rows` are shown again, so that they are not forgotten."""
+        corrections = mixture(learn, _CORRECTIONS, seed + 1)
+        outvoted = teacher.answer(corrections)
+        outvoted[objective(corrections)[0]] += _OUTVOTING_LOGIT
+        again = np.random.default_rng(seed).random(len(rows)) < _REHEARSED_SHARE
+        shown = pl.concat([corrections, rows.filter(again)])
+        before = [weights.detach().clone() for weights in self.model.parameters()]
+        self._imitate(shown, np.concatenate([outvoted, answers[again]]), _LAST_PACE, seed)
+        # Half of the change keeps the corrections, without the overconfidence that comes with them.
+        for weights, earlier in zip(self.model.parameters(), before, strict=True):
+            weights.data.lerp_(earlier, 0.5)
 
+    def _imitate(self, rows: pl.DataFrame, answers: Floats, pace: Pace, seed: int) -> None:
+        log.info("The student's pass over %s rows.", f"{len(rows):,}")
+        pieces = drop_tokens(encode(rows, self.tokenizer), _DROPPED_WORDS, seed)
+        fit(self.model, pieces, against_teacher(rows, answers), pace, seed)
 
-def _report(step: int, steps: int) -> None:
-    if step % 100 == 0:
-        log.info("Step %d of %d.", step, steps)
+    def write(self, check: pl.DataFrame, out: Path, seed: int) -> None:
+        """Export the transformer beside the linear model in `out`, and fit the cascade of both."""
+        check = pl.concat([vary_targets(check, seed), join_pairs(check, len(check) // 20, seed)])
+        pieces = encode(check, self.tokenizer)
+        files = export(self.model, pieces, out)
+        (out / VOCABULARY_FILE).write_text("\n".join(self._tokens) + "\n", encoding="utf-8")
+        logits = dict(zip(files, predict(self.model, pieces), strict=True))
+        stages, biases = fit_cascade(check, *FastScorer(out / LINEAR_FOLDER).read(check), logits)
+        stamped = [*files, VOCABULARY_FILE, f"{LINEAR_FOLDER}/{MANIFEST}"]
+        write_manifest(
+            out, "best", stamped, base=BASE_MODEL, stages=[asdict(s) for s in stages], biases=biases
+        )

@@ -20,19 +20,25 @@ _RESTRAINT = 0.03
 """What a shift must gain in F1, for its size squared, to be more than luck."""
 
 _FEWEST_ROWS = 100
+_FEWEST_OF_A_LABEL = 10  # With fewer, one lucky row moves a macro F1 by several points.
 # These sets' targets are gadgets, or their labels follow another guide.
 _LEFT_OUT = ("sxsw", "pidgin-dsn", "complaints", "pairs")
+
+
+def is_fit_to_judge() -> pl.Expr:
+    """Whether a row's label means what ours do."""
+    two_class = [name for name, source in SOURCES.items() if source.two_class]
+    return ~pl.col("source").is_in([*two_class, *_LEFT_OUT])
 
 
 def choose_biases(
     held_out: pl.DataFrame, logits: Floats, genres: NDArray[np.int32]
 ) -> dict[str, list[float]]:
     """For each genre, what to add to the logits for the best mean F1 over the sets."""
-    two_class = [name for name, source in SOURCES.items() if source.two_class]
     rows = (
         held_out.with_row_index()
         .with_columns(genre=genres)
-        .filter(~pl.col("source").is_in([*two_class, *_LEFT_OUT]))
+        .filter(is_fit_to_judge())
         .with_columns(
             truth=pl.col("label").cast(pl.Enum(LABELS)).to_physical(),
         )
@@ -76,6 +82,6 @@ def _merit(guess: NDArray[np.intp], truth: NDArray[np.uint8]) -> float:
         2
         * np.sum((guess == label) & (truth == label))
         / (np.sum(guess == label) + np.sum(truth == label))
-        for label in np.unique(truth)
+        for label in np.flatnonzero(np.bincount(truth) >= _FEWEST_OF_A_LABEL)
     ]
     return float(np.mean(f1) - lost / 2)

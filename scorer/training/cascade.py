@@ -11,11 +11,11 @@ from scipy.special import logsumexp
 from scorer.best import Stage
 from scorer.linear import Floats, chances
 from scorer.targets import GENRES, by_genre
-from scorer.training.calibrate import GENRE_GROUPS, choose_biases
+from scorer.training.calibrate import GENRE_GROUPS, choose_biases, is_fit_to_judge
 from scorer.training.corpus import objective
 from tickertone_core.schemas import LABELS
 
-_OVERRULED = (0.01, 0.02, 0.03, 0.04)
+_OVERRULED = (0.002, 0.008, 0.015, 0.02)
 """Of the posts that skip each stage, the share that the full model may label otherwise."""
 
 _FEWEST_ROWS = 30
@@ -46,7 +46,9 @@ def fit_cascade(
 
 
 def _blend_weights(rows: pl.DataFrame, so_far: Floats, own: Floats) -> tuple[float, float]:
-    right, offsets = objective(rows)
+    judges = rows.select(is_fit_to_judge()).to_series()
+    right, offsets = objective(rows.filter(judges))
+    so_far, own = so_far[judges], own[judges]
 
     def loss(weights: NDArray[np.float64]) -> float:
         logits = weights[0] * so_far + weights[1] * own + offsets

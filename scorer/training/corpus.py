@@ -15,7 +15,7 @@ from tickertone_core.schemas import LABELS
 COLUMNS = pl.Schema(dict.fromkeys(("text", "target", "label", "key", "source"), pl.String))
 """Rows with one `key` are copies of one post."""
 
-_CASHTAG = r"\$[A-Za-z]{1,6}\b"
+CASHTAG = r"\$[A-Za-z]{1,6}\b"
 _HELD_OUT_SHARE = 0.1
 _HELD_OUT_ROWS = 1000
 _UNLABELLED_CLASS = 0.15
@@ -49,32 +49,30 @@ SOURCES = {
     "pyfin": Source(),
     "sentfin": Source(),
     "finentity": Source(),
-    "stocktwits": Source(target=_CASHTAG, two_class=True, rebalance=0),
+    "stocktwits": Source(target=CASHTAG, two_class=True, rebalance=0),
     "stockemotions": Source(two_class=True, rebalance=1),
-    "oliveira": Source(target=_CASHTAG, two_class=True, rebalance=1),
+    "oliveira": Source(target=CASHTAG, two_class=True, rebalance=1),
 }
 _STAND_INS = {"{link}": "", " URL ": " ", "@mention": "@user", "\ufffd": ""}
 
 
 def fingerprint(text: pl.Expr) -> pl.Expr:
-    """Equal for copies of a post that differ only in handles, links, case or punctuation."""
+    """Equal for copies that differ only in an opening handle, links, case or punctuation."""
     return text.str.to_lowercase().str.replace_all(r"https?://\S+|@\w+|^rt |[^a-z]+", "")
 
 
-def read_public(folder: Path) -> pl.DataFrame:
-    """Every known training set in the folder, less any text that a test set there also holds."""
+def read_public(folder: Path, test_keys: pl.Series) -> pl.DataFrame:
+    """Every known training set in the folder, less any text that a test set also holds."""
     sets = [
         _with_targets(_read(path), source).with_columns(source=pl.lit(name))
         for name, source in SOURCES.items()
         for path in sorted(folder.glob(f"{name}.train.jsonl*"))[:1]
     ]
-    rows = pl.concat([COLUMNS.to_frame(), *sets]).filter(
-        ~pl.col("key").is_in(_test_keys(folder).implode())
-    )
+    rows = pl.concat([COLUMNS.to_frame(), *sets]).filter(~pl.col("key").is_in(test_keys.implode()))
     return rows.unique(["source", "text", "target"], keep="first", maintain_order=True)
 
 
-def _test_keys(folder: Path) -> pl.Series:
+def read_test_keys(folder: Path) -> pl.Series:
     tests = [_read(path)["key"] for path in sorted(folder.glob("*.test.jsonl*"))]
     return pl.concat([pl.Series("key", [], pl.String), *tests])
 
@@ -118,12 +116,13 @@ def objective(rows: pl.DataFrame) -> tuple[NDArray[np.bool_], NDArray[np.float32
     """For each row and class: is it a right answer, and what to add to its logit in training.
 
     A model that has a set's class shares added while it learns does not learn them itself.
+    With no label, every answer is right.
     """
     right = np.zeros((len(rows), len(LABELS)), bool)
     offsets = np.zeros(right.shape, np.float32)
     for column, label in enumerate(LABELS):
         answers: Sequence[str] = [label] if label == "negative" else [label, "not_complaint"]
-        right[:, column] = rows["label"].is_in(answers)
+        right[:, column] = rows["label"].is_in(answers).fill_null(True)
     for name, source in SOURCES.items():
         members = (rows["source"] == name).to_numpy()
         counts = right[members].sum(axis=0)

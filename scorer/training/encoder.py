@@ -1,7 +1,7 @@
-"""The `best` transformer in PyTorch: a BERT encoder cut down to what a CPU can train quickly.
+"""The `best` transformer and its teacher in PyTorch: a BERT encoder that a CPU can train quickly.
 
 Rows come in groups of one length, so nothing is padded. The last layer works only on a summary
-of the row, and three earlier layers have heads of their own, so that easy posts can leave early.
+of the row. Earlier layers can have heads of their own, so that easy posts can leave early.
 """
 
 from collections.abc import Mapping, Sequence
@@ -14,9 +14,7 @@ from scorer.training.vocabulary import Vocabulary
 from scorer.wordpieces import MAX_TOKENS, summary_weights
 from tickertone_core.schemas import LABELS
 
-WIDTH, HEADS, LAYERS, INNER = 384, 12, 10, 1536
-EXITS = (2, 4, 6, LAYERS)
-EPSILON = 1e-12
+HEADS = 12
 
 _BERT_NAMES = {
     "query": "attention.self.query",
@@ -38,11 +36,11 @@ class Dense(nn.Linear):
 
 
 class Layer(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, width: int, epsilon: float) -> None:
         super().__init__()
-        self.query, self.key, self.value, self.mix = (Dense(WIDTH, WIDTH) for _ in range(4))
-        self.widen, self.narrow = Dense(WIDTH, INNER), Dense(INNER, WIDTH)
-        self.mix_norm, self.out_norm = (nn.LayerNorm(WIDTH, EPSILON) for _ in range(2))
+        self.query, self.key, self.value, self.mix = (Dense(width, width) for _ in range(4))
+        self.widen, self.narrow = Dense(width, 4 * width), Dense(4 * width, width)
+        self.mix_norm, self.out_norm = (nn.LayerNorm(width, epsilon) for _ in range(2))
 
     def forward(self, askers: Tensor, tokens: Tensor, shapes: Sequence[torch.Size]) -> Tensor:
         """`askers` attend to `tokens`: they are the tokens themselves, or one summary a row."""
@@ -69,32 +67,42 @@ class Layer(nn.Module):
 
 
 def _attend(query: Tensor, key: Tensor, value: Tensor, rows: int) -> Tensor:
+    width = query.shape[-1]
     query, key, value = (
-        part.float().view(rows, -1, HEADS, WIDTH // HEADS).transpose(1, 2)
+        part.float().view(rows, -1, HEADS, width // HEADS).transpose(1, 2)
         for part in (query, key, value)
     )
     attended = functional.scaled_dot_product_attention(query, key, value)
-    return attended.transpose(1, 2).reshape(-1, WIDTH).to(PRECISION)
+    return attended.transpose(1, 2).reshape(-1, width).to(PRECISION)
 
 
 PRECISION = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
 
 
 class Encoder(nn.Module):
-    def __init__(self, vocabulary: Vocabulary, bert: Mapping[str, Tensor]) -> None:
+    def __init__(
+        self,
+        vocabulary: Vocabulary,
+        bert: Mapping[str, Tensor],
+        exits: Sequence[int],
+        epsilon: float,
+    ) -> None:
+        """`exits` are the depths that have a head. Layers past the last are left out."""
         super().__init__()
         base = bert["embeddings.word_embeddings.weight"]
+        self.exits, self.width = exits, base.shape[1]
+        self.dropout = 0.1
         words = torch.stack([base[ids].sum(0) / len(ids) ** 0.75 for ids in vocabulary.meanings])
         self.words = nn.Embedding.from_pretrained(words, freeze=False, sparse=True)
         self.polarities = torch.from_numpy(vocabulary.polarities)
-        self.polarity = nn.Parameter(torch.randn(self.polarities.shape[1], WIDTH) * 0.004)
+        self.polarity = nn.Parameter(torch.randn(self.polarities.shape[1], self.width) * 0.004)
         self.positions = nn.Parameter(
             bert["embeddings.position_embeddings.weight"][:MAX_TOKENS]
             + bert["embeddings.token_type_embeddings.weight"][0]
         )
-        self.norm = nn.LayerNorm(WIDTH, EPSILON)
-        self.layers = nn.ModuleList(Layer() for _ in range(LAYERS))
-        self.heads = nn.ModuleList(nn.Linear(WIDTH, len(LABELS)) for _ in EXITS)
+        self.norm = nn.LayerNorm(self.width, epsilon)
+        self.layers = nn.ModuleList(Layer(self.width, epsilon) for _ in range(exits[-1]))
+        self.heads = nn.ModuleList(nn.Linear(self.width, len(LABELS)) for _ in exits)
         loaded = {self.norm: "embeddings.LayerNorm"} | {
             layer.get_submodule(ours): f"encoder.layer.{index}.{theirs}"
             for index, layer in enumerate(self.layers)
@@ -103,6 +111,14 @@ class Encoder(nn.Module):
         for module, name in loaded.items():
             module.load_state_dict({part: bert[f"{name}.{part}"] for part in ("weight", "bias")})
 
+    def freeze(self, depth: int) -> None:
+        """Fix everything up to that depth, which then needs no backward pass."""
+        for part in (self.words, self.polarity, self.positions, self.norm, self.layers[:depth]):
+            part.requires_grad_(False)
+        for module in self.layers[:depth].modules():
+            if isinstance(module, Dense):
+                module.to(PRECISION)
+
     def forward(self, groups: Sequence[Tensor]) -> Tensor:
         """Logits by exit, row and class, for groups of token ids."""
         shapes = [group.shape for group in groups]
@@ -110,13 +126,13 @@ class Encoder(nn.Module):
         places = torch.cat([torch.arange(length).repeat(rows) for rows, length in shapes])
         embedded = self.words(ids) + self.polarities[ids] @ self.polarity
         embedded = self.norm(embedded + functional.embedding(places, self.positions))
-        tokens = functional.dropout(embedded, 0.1, self.training).to(PRECISION)
+        tokens = functional.dropout(embedded, self.dropout, self.training).to(PRECISION)
         shares = [torch.from_numpy(summary_weights(group.numpy())) for group in groups]
         summarise = torch.block_diag(*(row for share in shares for row in share)).to(PRECISION)
         summaries = []
         for depth, layer in enumerate(self.layers[:-1], start=1):
             tokens = layer(tokens, tokens, shapes)
-            if depth in EXITS:
+            if depth in self.exits:
                 summaries.append(summarise @ tokens)
         summaries.append(self.layers[-1](summarise @ tokens, tokens, shapes))
         return torch.stack([head(s.float()) for head, s in zip(self.heads, summaries, strict=True)])

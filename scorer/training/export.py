@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 from torch import nn
 
-from scorer.training.encoder import EPSILON, EXITS, HEADS, LAYERS, WIDTH, Encoder
-from scorer.training.finetune import predict
+from scorer.training.encoder import HEADS, Encoder
+from scorer.training.finetune import predict, sample_of
 from scorer.wordpieces import Pieces
 from tickertone_core.schemas import LABELS
 
@@ -26,17 +26,17 @@ _WEIGHT_LIMIT = 63
 _CONTRIB = "com.microsoft"
 
 
-def export(model: Encoder, sample: Pieces, folder: Path) -> list[str]:
+def export(model: Encoder, posts: Pieces, folder: Path) -> list[str]:
     """Returns the names of the files, in the order in which they run."""
-    ranges = _measure_inputs(model, sample)
+    ranges = _measure_inputs(model, sample_of(posts))
     names = []
-    for stage, (first, last) in enumerate(zip((0, *EXITS), EXITS, strict=False)):
-        graph = _Graph(ranges)
+    for stage, (first, last) in enumerate(zip((0, *model.exits), model.exits, strict=False)):
+        graph = _Graph(ranges, model.width)
         tokens = graph.embed(model) if first == 0 else "input"
-        for layer in model.layers[first : min(last, LAYERS - 1)]:
+        for layer in model.layers[first : min(last, len(model.layers) - 1)]:
             tokens = graph.layer(layer, tokens, tokens)
         summary = graph.op("MatMul", "summary_weights", tokens)
-        if last == LAYERS:
+        if last == len(model.layers):
             summary = graph.layer(model.layers[-1], summary, tokens)
         (logits,) = graph.dense(summary, model.heads[stage])
         names.append(f"stage{stage + 1}.onnx")
@@ -62,7 +62,7 @@ def _measure_inputs(model: Encoder, sample: Pieces) -> Ranges:
 
 
 def _array(tensor: torch.Tensor) -> NDArray[np.float32]:
-    return np.asarray(tensor.detach())
+    return np.asarray(tensor.detach().float())
 
 
 def _to_int8(rows: NDArray[np.float32], limit: int) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
@@ -71,7 +71,8 @@ def _to_int8(rows: NDArray[np.float32], limit: int) -> tuple[NDArray[np.int8], N
 
 
 class _Graph:
-    def __init__(self, ranges: Ranges) -> None:
+    def __init__(self, ranges: Ranges, width: int) -> None:
+        self._width = width
         self._ranges = ranges
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[TensorProto] = []
@@ -103,15 +104,17 @@ class _Graph:
             parts = self.dense(tokens, layer.query, layer.key, layer.value)
         else:
             parts = self.dense(askers, layer.query) + self.dense(tokens, layer.key, layer.value)
-        shape = np.array([0, 0, HEADS, WIDTH // HEADS])
+        shape = np.array([0, 0, HEADS, self._width // HEADS])
         query, key, value = (
             self.op("Transpose", self.op("Reshape", part, shape), perm=order)
             for part, order in zip(parts, ([0, 2, 1, 3], [0, 2, 3, 1], [0, 2, 1, 3]), strict=True)
         )
-        scores = self.op("FusedMatMul", query, key, alpha=(WIDTH // HEADS) ** -0.5, domain=_CONTRIB)
+        scores = self.op(
+            "FusedMatMul", query, key, alpha=(self._width // HEADS) ** -0.5, domain=_CONTRIB
+        )
         heads = self.op("MatMul", self.op("Softmax", scores), value)
         attended = self.op(
-            "Reshape", self.op("Transpose", heads, perm=[0, 2, 1, 3]), np.array([0, 0, WIDTH])
+            "Reshape", self.op("Transpose", heads, perm=[0, 2, 1, 3]), np.array([0, 0, self._width])
         )
         mixed = self._norm(self.dense(attended, layer.mix)[0], askers, layer.mix_norm)
         widened = self.op("Gelu", *self.dense(mixed, layer.widen), domain=_CONTRIB)
@@ -138,12 +141,12 @@ class _Graph:
     def _norm(self, value: str, added: str, norm: nn.LayerNorm) -> str:
         total = self.op("Add", value, added)
         return self.op(
-            "LayerNormalization", total, _array(norm.weight), _array(norm.bias), epsilon=EPSILON
+            "LayerNormalization", total, _array(norm.weight), _array(norm.bias), epsilon=norm.eps
         )
 
     def finish(self, logits: str, tokens: str, reads_ids: bool) -> onnx.ModelProto:
         describe, real = helper.make_tensor_value_info, TensorProto.FLOAT
-        states = ["rows", "length", WIDTH]
+        states = ["rows", "length", self._width]
         inputs = [
             describe("input", TensorProto.INT32, states[:2])
             if reads_ids

@@ -26,6 +26,9 @@ _ROW_WEIGHTS = {
     "own": 4.0,
     "banks": 3.0,
     "written": 0.8,
+    "more-banks": 2.0,
+    "brands": 1.0,
+    "tickers": 1.0,
     "complaints": 1.0,
     "apple": 1.0,
     "sxsw": 0.3,
@@ -36,15 +39,15 @@ _ROW_WEIGHTS = {
     "pyfin": 2.0,
     "sentfin": 0.8,
     "finentity": 0.5,
-    "stocktwits": 0.15,
+    "stocktwits": 0.3,
     "stockemotions": 0.4,
-    "oliveira": 0.4,
+    "oliveira": 0.8,
 }
-_PASSES = dict.fromkeys(_ROW_WEIGHTS, 1.0) | {"stocktwits": 0.3, "written": 3}
+_PASSES = dict.fromkeys(_ROW_WEIGHTS, 1.0) | {"stocktwits": 0.3, "written": 2}
 # Too big and too loosely labelled to mix in, these each give one polarity as a feature.
 _BROAD_SETS = {"sentiment140": 0.3, "stocktwits": 1}
 # Each gets a feature of its own in training, which takes up its lopsided labels.
-_LOPSIDED_SETS = ("stocktwits", "stockemotions", "oliveira", "complaints", "pidgin-dsn")
+_LOPSIDED_SETS = ("stocktwits", "stockemotions", "oliveira", "complaints", "pidgin-dsn", "tickers")
 _USUAL_IDF = 7
 
 
@@ -59,7 +62,11 @@ def train(lessons: Lessons, out: Path, seed: int) -> None:
     scale = _scale_to_logits(margins, checks)
     out.mkdir(parents=True, exist_ok=True)
     LinearModel((weights * scale).astype(np.float32), (bias * scale).astype(np.float32)).save(out)
-    biases = choose_biases(checks, margins * scale, features(focused(checks))[2])
+    # Biases that suited a lopsided set would bring back what its own feature took up, and the
+    # class shares of written posts say nothing of real ones.
+    judges = ~checks["source"].is_in([*_LOPSIDED_SETS, "written"]).to_numpy()
+    genres = features(focused(checks))[2]
+    biases = choose_biases(checks.filter(judges), margins[judges] * scale, genres[judges])
     write_manifest(out, "fast", [WEIGHTS_FILE], biases=biases)
 
 

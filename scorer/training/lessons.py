@@ -9,7 +9,17 @@ import polars as pl
 
 from scorer.labelled import read_labelled, require_two_classes
 from scorer.training.augment import drop_dates, join_pairs, vary_targets
-from scorer.training.corpus import COLUMNS, SOURCES, fingerprint, hold_out, read_public, sample
+from scorer.training.corpus import (
+    COLUMNS,
+    SOURCES,
+    fingerprint,
+    hold_out,
+    read_public,
+    read_test_keys,
+    sample,
+)
+from scorer.training.model_labels import model_labelled
+from scorer.training.streams import read_streams
 from scorer.training.written_rows import read_written
 from tickertone_core.errors import UserError
 
@@ -22,6 +32,8 @@ _PAIRED_SETS = ("banks", "written", "apple", "stockemotions", "oliveira", "sentf
 @dataclass(frozen=True)
 class Lessons:
     learn: pl.DataFrame
+    """Rows from recorded streams have no label."""
+
     check: pl.DataFrame
     """Held out, for setting class biases."""
 
@@ -38,13 +50,19 @@ def gather(data: Path | None, own_files: Sequence[Path]) -> Lessons:
         parts.append(own.select(COLUMNS.names()))
     if data is not None:
         parts.append(_public(data))
-    learn, check = hold_out(pl.concat(parts))
+    rows = pl.concat(parts)
+    learn, check = hold_out(rows.drop_nulls("label"))
     log.info("%s rows to learn from, and %s held out.", f"{len(learn):,}", f"{len(check):,}")
-    return Lessons(learn, pl.concat([check, hold_out(read_written(0))[1]]))
+    unlabelled = rows.filter(
+        pl.col("label").is_null(), ~pl.col("key").is_in(check["key"].implode())
+    )
+    return Lessons(pl.concat([learn, unlabelled]), pl.concat([check, hold_out(read_written(0))[1]]))
 
 
 def _public(data: Path) -> pl.DataFrame:
-    rows = read_public(data / "labelled" if (data / "labelled").is_dir() else data)
+    folder = data / "labelled" if (data / "labelled").is_dir() else data
+    test_keys = read_test_keys(folder)
+    rows = read_public(folder, test_keys)
     if rows.is_empty():
         raise UserError(
             f"{data} is not a folder with a known training set, such as banks.train.jsonl.gz. "
@@ -52,7 +70,10 @@ def _public(data: Path) -> pl.DataFrame:
         )
     if absent := sorted(set(SOURCES) - set(rows["source"].unique())):
         log.warning("Training without these sets, which %s lacks: %s.", data, ", ".join(absent))
-    return rows
+    taken = pl.concat([test_keys, rows.filter(source="banks")["key"]])
+    streams = read_streams(data / "streams", taken)
+    labelled = model_labelled(pl.concat([rows, streams]))
+    return pl.concat([rows, labelled, streams.unique("key", keep="first", maintain_order=True)])
 
 
 def mixture(

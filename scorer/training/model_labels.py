@@ -14,7 +14,9 @@ _FOLDER = Path(__file__).with_name("labels")
 
 
 def digests(texts: pl.Series) -> pl.Series:
-    return pl.Series([blake2b(t.encode(), digest_size=6).hexdigest() for t in texts], dtype=pl.String)
+    return pl.Series(
+        [blake2b(t.encode(), digest_size=6).hexdigest() for t in texts], dtype=pl.String
+    )
 
 
 def model_labelled(posts: pl.DataFrame) -> pl.DataFrame:

@@ -14,17 +14,8 @@ from scorer.dictionary import FOLDER as LEXICONS
 from scorer.targets import KINDS
 from scorer.wordpieces import MARKS, spell
 
-_MEANINGS = (
-    "[CLS]",
-    "[CLS] you",
-    "[CLS] company",
-    "[CLS] stock",
-    "company",
-    "@",
-    "$",
-    "account number",
-    "100",
-)
+_KIND_MEANINGS = ("", " you", " company", " stock")
+_MARK_MEANINGS = ("company", "@", "$", "account number", "100")
 _EMOJI = (
     *range(0x2190, 0x2200),
     *range(0x2300, 0x2400),
@@ -51,6 +42,17 @@ class Vocabulary:
     """For each token, its VADER valence, that valence's size, and its leaning in two big sets."""
 
 
+def own_tokens(opener: str) -> dict[str, str]:
+    """The tokens that every vocabulary opens with, each with the words that it starts from."""
+    kinds = {f"[{kind}]": opener + text for kind, text in zip(KINDS, _KIND_MEANINGS, strict=True)}
+    return kinds | dict(zip(MARKS, _MARK_MEANINGS, strict=True))
+
+
+def emoji_names() -> dict[str, str]:
+    names = {chr(code): unicodedata.name(chr(code), "").lower() for code in _EMOJI}
+    return {sign: name for sign, name in names.items() if name}
+
+
 def extend(base: Tokenizer, rows: pl.DataFrame) -> Vocabulary:
     known = base.get_vocab()
     valences = dict(
@@ -66,13 +68,8 @@ def extend(base: Tokenizer, rows: pl.DataFrame) -> Vocabulary:
     seen = _counts(rows["text"]) + Counter(
         {word: _LABELLED_WORTH * n for word, n in counts.items()}
     )
-    names = {chr(code): unicodedata.name(chr(code), "") for code in _EMOJI}
-    new = (
-        {word: _NEGATED.sub(r"\1 not", word) for word in words}
-        | _IRREGULAR
-        | {sign: name for sign, name in names.items() if name}
-    )
-    added = dict(zip((*(f"[{kind}]" for kind in KINDS), *MARKS), _MEANINGS, strict=True))
+    new = {word: _NEGATED.sub(r"\1 not", word) for word in words} | _IRREGULAR | emoji_names()
+    added = own_tokens("[CLS]")
     added |= {
         token: text for token, text in new.items() if token not in known and token not in added
     }

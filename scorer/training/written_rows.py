@@ -2,7 +2,8 @@
 
 In `written/*.txt`, a line such as `[negative]` labels the lines below it, and a second label
 there is the rival's. `{a|b}` is a choice. The target is `{at}` (a handle), `{name}`, `{co}`
-(either), `{ticker}`, or a word in `<angles>`. `{rival}` is another company. `;` opens a comment.
+(either), `{ticker}`, or a word in `<angles>`; a line with none is labelled as a whole. `{rival}`
+is another company. `;` opens a comment.
 """
 
 import random
@@ -20,7 +21,7 @@ _CHOICE = re.compile(r"\{([^{}]*\|[^{}]*)\}")
 _TARGET = re.compile(r"\{(at|name|co|ticker)\}|<([\w ]+)>")
 _MOST_COPIES = 10
 
-Row = tuple[str, str, str, str]
+Row = tuple[str, str | None, str, str]
 
 
 def read_written(seed: int) -> pl.DataFrame:
@@ -29,10 +30,12 @@ def read_written(seed: int) -> pl.DataFrame:
     rows = [
         row
         for labels, line in _lines()
-        for _ in range(min(2 + line.count("|") // 2, _MOST_COPIES))
+        for _ in range(min(1 + (line.count("|") + 1) // 2, _MOST_COPIES))
         for row in _fill(line, labels, dice)
     ]
-    table = pl.DataFrame(rows, schema=["text", "target", "label", "key"], orient="row")
+    table = pl.DataFrame(
+        rows, schema=dict.fromkeys(("text", "target", "label", "key"), pl.String), orient="row"
+    )
     # The line is the key, so that all its copies are held out together.
     return table.with_columns(fingerprint(pl.col("key")), source=pl.lit("written"))
 
@@ -51,7 +54,8 @@ def _fill(line: str, labels: list[str], dice: random.Random) -> Iterator[Row]:
     text = _CHOICE.sub(lambda choice: dice.choice(choice[1].split("|")), line)
     slot = _TARGET.search(text)
     if slot is None:
-        raise ValueError(f"A written row has no target: {line}")
+        yield text, None, labels[0], line
+        return
     form = dice.choice(["at", "name"]) if slot[1] == "co" else slot[1]
     names = dice.sample(RIVALS, 2)
     if form == "at":

@@ -5,7 +5,11 @@ import pytest
 from typer.testing import CliRunner
 
 from scorer.registry import load_scorer
-from scorer.training.corpus import SOURCES, hold_out, read_public
+from scorer.training import model_labels
+from scorer.training.augment import splice
+from scorer.training.corpus import SOURCES, hold_out, objective
+from scorer.training.lessons import gather
+from scorer.training.streams import read_streams
 from scorer.training.written_rows import read_written
 from tickertone.commands.train import app
 from tickertone_core.errors import UserError
@@ -92,14 +96,50 @@ def test_test_texts_and_non_commercial_sets_are_kept_out(tmp_path):
     )
     write_rows(tmp_path / "other.test.jsonl", [("RT @b slow app https://example.com", "negative")])
     write_rows(tmp_path / "semeval-microblogs.train.jsonl", [("going up", "positive")])
-    assert read_public(tmp_path)["text"].to_list() == ["good app"]
+    lessons = gather(tmp_path, [])
+    public = pl.concat([lessons.learn, lessons.check]).remove(source="written")
+    assert public["text"].to_list() == ["good app"]
     assert not {"airline", "phrasebank", "semeval-headlines", "semeval-microblogs"} & set(SOURCES)
 
 
 def test_written_rows_are_filled_in_and_held_out_by_line():
     rows = read_written(0)
-    assert not rows["text"].str.contains(r"[{}|]").any()
+    assert not rows["text"].str.contains(r"[{}]").any()
     assert rows.select(pl.col("text").str.contains(pl.col("target"), literal=True).all()).item()
     learn, check = hold_out(rows)
     assert len(check) > 0
     assert not set(learn["key"]) & set(check["key"])
+
+
+def test_a_stream_gives_up_the_reposts_of_a_test_post(tmp_path):
+    tested = "my transfer left on Monday and has still not reached my landlord, what is going on"
+    (tmp_path / "labelled").mkdir()
+    (tmp_path / "streams").mkdir()
+    write_rows(tmp_path / "labelled/banks.train.jsonl", [("good app", "positive")])
+    write_rows(tmp_path / "labelled/banks.test.jsonl", [(f"@AcmeBank {tested}", "negative")])
+    texts = [f"RT @ada: @AcmeBank {tested[:70]}…", "Is @AcmeBank open on Friday?"]
+    pl.DataFrame({"text": texts}).write_csv(tmp_path / "streams/nigerian-banks.csv")
+    found = gather(tmp_path, []).learn.filter(source="bank-stream")
+    assert found.select("text", "target", "label").rows() == [(texts[1], "@AcmeBank", None)]
+    assert read_streams(tmp_path / "absent", found["key"]).is_empty()
+
+
+def test_a_model_label_finds_its_post_and_target_by_digest(tmp_path, monkeypatch):
+    posts = pl.DataFrame({"text": ["🙂 thanks Acme", "something else"], "key": ["a", "b"]})
+    digest = model_labels.digests(posts["text"])[0]
+    rows = f"digest,start,length,label\n{digest},9,4,positive\n000000000000,0,1,negative\n"
+    (tmp_path / "shops.csv").write_text(rows)
+    monkeypatch.setattr(model_labels, "_FOLDER", tmp_path)
+    found = model_labels.model_labelled(posts)
+    assert found.rows() == [("🙂 thanks Acme", "Acme", "positive", "a", "shops")]
+
+
+def test_a_spliced_post_names_its_own_target_and_is_held_to_no_label():
+    names = [f"Bank{letter}" for letter in "abcdefgh"]
+    rows = pl.DataFrame(
+        {"text": [f"{name} took my card, shame on {name}" for name in names], "target": names}
+    ).with_columns(label=pl.lit("negative"), key="target", source=pl.lit("banks"))
+    spliced = splice(rows, seed=0)
+    named = spliced["text"].str.extract_all(r"Bank\w").list.unique().to_list()
+    assert named == [[name] for name in names]
+    assert objective(spliced)[0].all()

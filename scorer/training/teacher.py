@@ -1,0 +1,119 @@
+"""Fine-tunes RoBERTa, which is too slow to ship, so that `best` can learn from its answers."""
+
+import json
+import logging
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Self
+
+import numpy as np
+import polars as pl
+import torch
+from numpy.typing import NDArray
+from tokenizers import AddedToken, Tokenizer, models, pre_tokenizers
+
+from scorer.best import open_session
+from scorer.linear import Floats
+from scorer.training.encoder import Encoder
+from scorer.training.export import export
+from scorer.training.finetune import Pace, fit
+from scorer.training.lessons import mixture
+from scorer.training.losses import against_labels
+from scorer.training.pretrained import fetch
+from scorer.training.vocabulary import Vocabulary, emoji_names, own_tokens
+from scorer.wordpieces import MARKS, Pieces, encode, summary_weights
+from tickertone_core.schemas import LABELS
+
+log = logging.getLogger(__name__)
+
+BASE_MODEL = "FacebookAI/roberta-base"
+_LAYERS, _FROZEN_LAYERS = 12, 4
+_POSITIONS = "embeddings.position_embeddings.weight"
+_FIRST_POSITION = 2
+# RoBERTa reads punctuation, and every space counts as a token.
+_STYLE = ((r"#", ""), (r"\s+", " "), (r" ([.,!?:)'])", "$1"), (r"^ | $", ""))
+
+# How many times over each set is shown, in each pass.
+_PASSES = {
+    "own": (1, 2),
+    "banks": (1, 1),
+    "written": (1, 1),
+    "more-banks": (1, 1),
+    "brands": (1, 1),
+    "tickers": (0.7, 0.7),
+    "complaints": (1, 0.3),
+    "apple": (0.7, 0.4),
+    "tweeteval": (0.35, 0.35),
+    "naijasenti": (1, 0.7),
+    "finnews": (1, 1),
+    "pyfin": (1, 1),
+    "sentfin": (0.3, 0.1),
+    "stocktwits": (0.02, 0),
+}
+_PACES = (Pace(5e-5, 3.3e-5, 4), Pace(3.3e-5, 0, 4))
+
+
+class Teacher:
+    def __init__(self) -> None:
+        base, published = fetch(BASE_MODEL)
+        weights = {name.removeprefix("roberta."): value for name, value in published.items()}
+        weights[_POSITIONS] = weights[_POSITIONS][_FIRST_POSITION:]
+        vocabulary, self._tokenizer = _with_own_tokens(base)
+        self.model = Encoder(vocabulary, weights, exits=(_LAYERS,), epsilon=1e-5)
+        self.model.dropout = 0
+        self.model.freeze(_FROZEN_LAYERS)
+
+    @classmethod
+    def taught(cls, learn: pl.DataFrame, seed: int) -> Self:
+        teacher = cls()
+        for index in range(len(_PACES)):
+            teacher.study(learn, index, seed + index + 1)
+        return teacher
+
+    def study(self, learn: pl.DataFrame, index: int, seed: int) -> None:
+        rows = mixture(learn, {name: passes[index] for name, passes in _PASSES.items()}, seed)
+        log.info("The teacher's pass %d, over %s rows.", index + 1, f"{len(rows):,}")
+        fit(self.model, self.encode(rows), against_labels(rows), _PACES[index], seed)
+
+    def answer(self, rows: pl.DataFrame) -> Floats:
+        """Logits by row and class, worked out in int8, which takes half the time."""
+        posts = rows.select("text", "target")
+        distinct = posts.unique(maintain_order=True)
+        log.info("The teacher labels %s posts.", f"{len(distinct):,}")
+        pieces = self.encode(distinct)
+        with TemporaryDirectory() as folder:
+            (file,) = export(self.model, pieces, Path(folder))
+            session = open_session(Path(folder, file))
+        logits = np.empty((len(distinct), len(LABELS)), np.float32)
+
+        def read(group: NDArray[np.int64]) -> None:
+            ids = pieces.matrix(group)
+            given = session.run(None, {"input": ids, "summary_weights": summary_weights(ids)})
+            logits[group] = given[0][:, 0]
+
+        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+            list(pool.map(read, pieces.groups(np.arange(len(distinct)), most_rows=16)))
+        places = posts.join(
+            distinct.with_row_index(), on=posts.columns, nulls_equal=True, maintain_order="left"
+        )
+        return logits.take(places["index"].to_numpy(), axis=0)
+
+    def encode(self, rows: pl.DataFrame) -> Pieces:
+        return encode(rows, self._tokenizer, _STYLE)
+
+
+def _with_own_tokens(base: Tokenizer) -> tuple[Vocabulary, Tokenizer]:
+    known, emoji = base.get_vocab(), emoji_names()
+    added = own_tokens("<s>") | emoji
+    kept = sorted(known.keys() - added.keys(), key=known.__getitem__)
+    tokens = [*added, *kept]
+    texts = (text if text.startswith("<s>") else f" {text}" for text in added.values())
+    meanings = [base.encode(text, add_special_tokens=False).ids for text in texts]
+    meanings += [[known[token]] for token in kept]
+
+    merges = list(map(tuple, json.loads(base.to_str())["model"]["merges"]))
+    tokenizer = Tokenizer(models.BPE({token: index for index, token in enumerate(tokens)}, merges))
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    tokenizer.add_tokens([AddedToken(token, lstrip=True) for token in (*MARKS, *emoji)])
+    return Vocabulary(tokens, meanings, np.zeros((len(tokens), 0), np.float32)), tokenizer
