@@ -65,7 +65,7 @@ _SPLICED = ("own", "banks", "more-banks", "brands", "naijasenti", "finnews", "py
 # How many times over those rows are shown, and at what pace: before pruning, and after it.
 _ROUNDS = ((0.25, Pace(2.2e-4, 1.8e-4, 8)), (2.1, Pace(2e-4, 0, 8)))
 # These sets exist to put a model right, so in a last short pass their labels outvote the teacher.
-_CORRECTIONS = {"own": 2, "written": 2}
+_CORRECTIONS = {"own": 2.0, "written": 2.0}
 _OUTVOTING_LOGIT = 3
 _REHEARSED_SHARE = 0.15
 _LAST_PACE = Pace(4e-5, 0, 8)
