@@ -104,7 +104,7 @@ def test_test_texts_and_non_commercial_sets_are_kept_out(tmp_path):
 
 def test_written_rows_are_filled_in_and_held_out_by_line():
     rows = read_written(0)
-    assert not rows["text"].str.contains(r"[{}]").any()
+    assert not rows["text"].str.contains(r"[{}|]").any()
     assert rows.select(pl.col("text").str.contains(pl.col("target"), literal=True).all()).item()
     learn, check = hold_out(rows)
     assert len(check) > 0
