@@ -19,13 +19,13 @@ from scorer.training.cascade import fit_cascade
 from scorer.training.corpus import objective
 from scorer.training.encoder import Encoder
 from scorer.training.export import export
-from scorer.training.finetune import Pace, drop_tokens, fit, predict, prune
+from scorer.training.finetune import Loss, Pace, drop_tokens, fit, predict, prune
 from scorer.training.lessons import Lessons, mixture
 from scorer.training.losses import against_teacher
 from scorer.training.pretrained import fetch
 from scorer.training.teacher import Teacher
 from scorer.training.vocabulary import extend
-from scorer.wordpieces import encode, make_tokenizer
+from scorer.wordpieces import Pieces, encode, make_tokenizer
 
 log = logging.getLogger(__name__)
 
@@ -75,10 +75,10 @@ def train(lessons: Lessons, out: Path, seed: int) -> None:
     torch.manual_seed(seed)
     student = Student(lessons.learn)
     rows = exercises(lessons.learn, seed)
-    teacher = Teacher.taught(lessons.learn, seed)
+    teacher = Teacher()
+    teacher.study(lessons.learn, seed)
     answers = teacher.answer(rows)
-    for index in range(len(_ROUNDS)):
-        student.study(rows, answers, index, seed + index)
+    student.study(rows, answers, seed)
     student.correct(lessons.learn, teacher, rows, answers, seed)
     fast.train(lessons, out / LINEAR_FOLDER, seed)
     student.write(lessons.check, out, seed)
@@ -100,13 +100,15 @@ class Student:
         self.tokenizer = make_tokenizer(self._tokens)
         self.model = Encoder(vocabulary, weights, _EXITS, epsilon=1e-12)
 
-    def study(self, rows: pl.DataFrame, answers: Floats, index: int, seed: int) -> None:
-        times, pace = _ROUNDS[index]
-        order = np.random.default_rng(seed).permutation(len(rows))
-        shown = np.resize(order, int(times * len(rows)))
-        if index > 0:
-            prune(self.model, encode(rows[shown], self.tokenizer), _PRUNED_WIDTH)
-        self._imitate(rows[shown], answers[shown], pace, seed)
+    def study(self, rows: pl.DataFrame, answers: Floats, seed: int) -> None:
+        for index, (times, pace) in enumerate(_ROUNDS):
+            order = np.random.default_rng(seed + index).permutation(len(rows))
+            places = np.resize(order, int(times * len(rows)))
+            shown = rows[places]
+            pieces = encode(shown, self.tokenizer)
+            if index > 0:
+                prune(self.model, pieces, _PRUNED_WIDTH)
+            self._imitate(pieces, against_teacher(shown, answers[places]), pace, seed + index)
 
     def correct(
         self, learn: pl.DataFrame, teacher: Teacher, rows: pl.DataFrame, answers: Floats, seed: int
@@ -118,15 +120,15 @@ class Student:
         again = np.random.default_rng(seed).random(len(rows)) < _REHEARSED_SHARE
         shown = pl.concat([corrections, rows.filter(again)])
         before = [weights.detach().clone() for weights in self.model.parameters()]
-        self._imitate(shown, np.concatenate([outvoted, answers[again]]), _LAST_PACE, seed)
+        loss = against_teacher(shown, np.concatenate([outvoted, answers[again]]))
+        self._imitate(encode(shown, self.tokenizer), loss, _LAST_PACE, seed)
         # Half of the change keeps the corrections, without the overconfidence that comes with them.
         for weights, earlier in zip(self.model.parameters(), before, strict=True):
             weights.data.lerp_(earlier, 0.5)
 
-    def _imitate(self, rows: pl.DataFrame, answers: Floats, pace: Pace, seed: int) -> None:
-        log.info("The student's pass over %s rows.", f"{len(rows):,}")
-        pieces = drop_tokens(encode(rows, self.tokenizer), _DROPPED_WORDS, seed)
-        fit(self.model, pieces, against_teacher(rows, answers), pace, seed)
+    def _imitate(self, pieces: Pieces, loss: Loss, pace: Pace, seed: int) -> None:
+        log.info("The student's pass over %s rows.", f"{len(pieces.starts):,}")
+        fit(self.model, drop_tokens(pieces, _DROPPED_WORDS, seed), loss, pace, seed)
 
     def write(self, check: pl.DataFrame, out: Path, seed: int) -> None:
         """Export the transformer beside the linear model in `out`, and fit the cascade of both."""

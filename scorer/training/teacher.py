@@ -5,7 +5,6 @@ import logging
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Self
 
 import numpy as np
 import polars as pl
@@ -64,20 +63,16 @@ class Teacher:
         self.model.dropout = 0
         self.model.freeze(_FROZEN_LAYERS)
 
-    @classmethod
-    def taught(cls, learn: pl.DataFrame, seed: int) -> Self:
-        teacher = cls()
-        for index in range(len(_PACES)):
-            teacher.study(learn, index, seed + index + 1)
-        return teacher
-
-    def study(self, learn: pl.DataFrame, index: int, seed: int) -> None:
-        rows = mixture(learn, {name: passes[index] for name, passes in _PASSES.items()}, seed)
-        log.info("The teacher's pass %d, over %s rows.", index + 1, f"{len(rows):,}")
-        fit(self.model, self.encode(rows), against_labels(rows), _PACES[index], seed)
+    def study(self, learn: pl.DataFrame, seed: int) -> None:
+        for index, pace in enumerate(_PACES):
+            pass_seed = seed + index + 1
+            shares = {name: passes[index] for name, passes in _PASSES.items()}
+            rows = mixture(learn, shares, pass_seed)
+            log.info("The teacher's pass %d, over %s rows.", index + 1, f"{len(rows):,}")
+            fit(self.model, self.encode(rows), against_labels(rows), pace, pass_seed)
 
     def answer(self, rows: pl.DataFrame) -> Floats:
-        """Logits by row and class, worked out in int8, which takes half the time."""
+        """Logits by row and class, worked out in int8, which is quicker."""
         posts = rows.select("text", "target")
         distinct = posts.unique(maintain_order=True)
         log.info("The teacher labels %s posts.", f"{len(distinct):,}")
