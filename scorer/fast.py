@@ -28,6 +28,7 @@ _TARGET, _USER, _TICKER, _LINK = word(TARGET), word("@"), word("$a"), word("http
 _STEM_BYTES = np.uint64(256**4 - 1)
 _LONGEST_NAME = 8
 _NEAR = 3
+_NONE, _NEWS = map(GENRES.index, ("none", "news"))
 _NOTHING_SAID = np.array([20 * (label == "neutral") for label in LABELS], np.float32)
 _SALTS = mix(np.arange(1, 32, dtype=np.uint64))
 # A word such as "cuts" means more in news. Handles and names share one context.
@@ -42,6 +43,8 @@ class FastScorer:
             self.version: str = manifest["version"]
             self._model = LinearModel.load(folder)
             self._biases = by_genre(manifest["biases"])
+            # The empty pattern finds chatter everywhere, as a model trained without one expects.
+            self._chatter: str = manifest.get("chatter", "")
 
     def score(self, posts: pl.DataFrame) -> pl.DataFrame:
         return verdicts_from_logits(self.read(posts)[0])
@@ -53,7 +56,7 @@ class FastScorer:
         genres = np.empty(len(posts), np.int32)
         for start in range(0, len(posts), _CHUNK_ROWS):
             rows = slice(start, start + _CHUNK_ROWS)
-            matrix, scales, genres[rows] = features(posts[rows])
+            matrix, scales, genres[rows] = features(posts[rows], self._chatter)
             margins = self._model.margins(matrix, scales) + self._biases[genres[rows]]
             margins[np.diff(matrix.indptr) == 0] = _NOTHING_SAID
             logits[rows] = margins
@@ -74,8 +77,11 @@ def focused(posts: pl.DataFrame) -> pl.DataFrame:
     return posts.with_columns(texts.clone().scatter(long, focus(mask_target(posts[long]))))
 
 
-def features(posts: pl.DataFrame) -> tuple[csr_array, Floats, NDArray[np.int32]]:
-    """Feature counts, the scale that evens out each row's length, and each row's genre."""
+def features(posts: pl.DataFrame, chatter: str) -> tuple[csr_array, Floats, NDArray[np.int32]]:
+    """Feature counts, the scale that evens out each row's length, and each row's genre.
+
+    `chatter` is a pattern that headlines do not match.
+    """
     tokens = tokenise(posts["text"])
     counts = np.diff(tokens.starts)
     words = _masked(tokens, posts["target"])
@@ -83,10 +89,7 @@ def features(posts: pl.DataFrame) -> tuple[csr_array, Floats, NDArray[np.int32]]
     hashes = mix(words)
     previous = np.roll(hashes, 1)
     previous[tokens.starts[:-1][counts > 0]] = _SALTS[3]
-    genres = kinds_of(posts).copy()
-    news = np.flatnonzero((words == _TICKER) | (words == _LINK))
-    news = tokens.starts.searchsorted(news, side="right") - 1
-    genres[news[genres[news] == GENRES.index("none")]] = GENRES.index("news")
+    genres = _genres(posts, words, tokens.starts, chatter)
     in_context = hashes + np.repeat(_CONTEXTS[genres], counts)
     near = _near_target(words, tokens.starts)
     in_context[near] += _SALTS[4]
@@ -102,6 +105,18 @@ def features(posts: pl.DataFrame) -> tuple[csr_array, Floats, NDArray[np.int32]]
         columns[:, index] = column_of(group, BITS)
     scales = (1 / np.sqrt(counts + 2)).astype(np.float32)
     return count_matrix(columns, tokens.starts, BITS), scales, genres
+
+
+def _genres(
+    posts: pl.DataFrame, words: Hashes, starts: NDArray[np.int64], chatter: str
+) -> NDArray[np.int32]:
+    genres = kinds_of(posts).copy()
+    news = np.flatnonzero((words == _TICKER) | (words == _LINK))
+    news = starts.searchsorted(news, side="right") - 1
+    genres[news[genres[news] == _NONE]] = _NEWS
+    rest = np.flatnonzero(genres == _NONE)
+    genres[rest[~posts["text"].gather(rest).str.contains(chatter).to_numpy()]] = _NEWS
+    return genres
 
 
 def _masked(tokens: Tokens, targets: pl.Series) -> Hashes:

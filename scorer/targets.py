@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 KINDS = ("none", "handle", "name", "cashtag")
 GENRES = (*KINDS, "news")
-"""What labels are calibrated by. News has no target, but a link or a cashtag."""
+"""What labels are calibrated by. News has no target, but a link, a cashtag or a headline's form."""
 
 LONG_TEXT = 320
 """Bytes. Anything up to the length of an ordinary post is read whole."""

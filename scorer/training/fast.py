@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 _ROW_WEIGHTS = {
     "own": 4.0,
     "banks": 3.0,
-    "written": 0.8,
+    "written": 0.5,
     "more-banks": 2.0,
     "brands": 1.0,
     "tickers": 1.0,
@@ -49,6 +49,8 @@ _BROAD_SETS = {"sentiment140": 0.3, "stocktwits": 1}
 # Each gets a feature of its own in training, which takes up its lopsided labels.
 _LOPSIDED_SETS = ("stocktwits", "stockemotions", "oliveira", "complaints", "pidgin-dsn", "tickers")
 _USUAL_IDF = 7
+# A headline opens with a capital, has no "I", handle or emoji, and ends without a stop.
+_CHATTER = r"^[a-z]|[@#!]|(?i-u:\b(?:i|im|me|my|u|lol)\b)|[.\p{So}]\s*$"
 
 
 def train(lessons: Lessons, out: Path, seed: int) -> None:
@@ -65,13 +67,13 @@ def train(lessons: Lessons, out: Path, seed: int) -> None:
     # Biases that suited a lopsided set would bring back what its own feature took up, and the
     # class shares of written posts say nothing of real ones.
     judges = ~checks["source"].is_in([*_LOPSIDED_SETS, "written"]).to_numpy()
-    genres = features(focused(checks))[2]
+    genres = features(focused(checks), _CHATTER)[2]
     biases = choose_biases(checks.filter(judges), margins[judges] * scale, genres[judges])
-    write_manifest(out, "fast", [WEIGHTS_FILE], biases=biases)
+    write_manifest(out, "fast", [WEIGHTS_FILE], biases=biases, chatter=_CHATTER)
 
 
 def _matrix(rows: pl.DataFrame) -> sparse.csr_array:
-    counts, scales, _ = features(focused(rows))
+    counts, scales, _ = features(focused(rows), _CHATTER)
     counts.sum_duplicates()
     return sparse.csr_array(sparse.diags_array(scales) @ counts)
 
@@ -98,7 +100,7 @@ def _word_lists() -> Floats:
     for name in ("vader", "opinion"):
         entries = pl.read_parquet(LEXICONS / f"{name}.parquet")
         entries = entries.filter(pl.col("word").str.contains("^[a-z]+$"))
-        counts, _, _ = features(entries.select(text="word", target=pl.lit("")))
+        counts, _, _ = features(entries.select(text="word", target=pl.lit("")), _CHATTER)
         strengths = np.zeros(1 << BITS, np.float32)
         strengths[counts.indices[counts.indptr[:-1]]] = entries["strength"]
         strengths /= abs(entries["strength"].to_numpy()).mean()
