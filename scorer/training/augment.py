@@ -19,6 +19,18 @@ _DATE = (
     r"|(?:mon|tues|wednes|thurs|fri|satur|sun)day|sat|sun|may|march|april|june|july|aug(?:ust)?"
     r"|jan(?:uary)?|feb(?:ruary)?|(?:sept|nov|dec)(?:ember)?|oct(?:ober)?)(?-u:\b)"
 )
+_OPPOSITES = (
+    "up/down higher/lower high/low highs/lows highest/lowest above/below more/less best/worst "
+    "better/worse strong/weak stronger/weaker strength/weakness rise/fall rises/falls rose/fell "
+    "rising/falling gain/loss gains/losses profit/deficit climb/slip climbs/slips jump/drop "
+    "jumps/drops surge/plunge surges/plunges soar/tumble soars/tumbles rally/slump rallies/slides "
+    "beat/miss beats/misses tops/trails raise/reduce raises/cuts raised/cut boosts/slashes "
+    "lifts/lowers increase/decrease increases/declines growth/decline grows/shrinks wins/loses "
+    "upgrade/downgrade upgrades/downgrades upgraded/downgraded upside/downside buy/sell "
+    "buying/selling bought/sold bull/bear bulls/bears bullish/bearish long/short calls/puts "
+    "positive/negative outperform/underperform overweight/underweight widens/narrows green/red "
+    "hopes/fears optimism/pessimism approves/rejects accelerates/slows undervalued/overvalued"
+)
 
 
 def vary_targets(rows: pl.DataFrame, seed: int) -> pl.DataFrame:
@@ -97,4 +109,15 @@ def splice(rows: pl.DataFrame, seed: int) -> pl.DataFrame:
         label=pl.lit(None, pl.String),
         key="key",
         source=pl.lit("spliced"),
+    )
+
+
+def reverse_moves(rows: pl.DataFrame) -> pl.DataFrame:
+    """Posts that name a move, with each such word turned around, for a teacher to label."""
+    pairs = [pair.split("/") for pair in f"{_OPPOSITES} {_OPPOSITES.title()}".split()]
+    swaps = dict(pairs) | {second: first for first, second in pairs}
+    words = pl.col("text").str.split(" ")
+    reversed_text = words.list.eval(pl.element().replace(swaps)).list.join(" ")
+    return rows.filter(reversed_text != pl.col("text")).with_columns(
+        text=reversed_text, label=pl.lit(None, pl.String), source=pl.lit("reversed")
     )

@@ -14,8 +14,6 @@ from scorer.training.vocabulary import Vocabulary
 from scorer.wordpieces import MAX_TOKENS, summary_weights
 from tickertone_core.schemas import LABELS
 
-HEADS = 12
-
 _BERT_NAMES = {
     "query": "attention.self.query",
     "key": "attention.self.key",
@@ -36,8 +34,9 @@ class Dense(nn.Linear):
 
 
 class Layer(nn.Module):
-    def __init__(self, width: int, epsilon: float) -> None:
+    def __init__(self, width: int, heads: int, epsilon: float) -> None:
         super().__init__()
+        self.heads = heads
         self.query, self.key, self.value, self.mix = (Dense(width, width) for _ in range(4))
         self.widen, self.narrow = Dense(width, 4 * width), Dense(4 * width, width)
         self.mix_norm, self.out_norm = (nn.LayerNorm(width, epsilon) for _ in range(2))
@@ -50,7 +49,7 @@ class Layer(nn.Module):
             queries, self.key(tokens).split(sizes), self.value(tokens).split(sizes), strict=True
         )
         attended = torch.cat(
-            [_attend(*group, s[0]) for group, s in zip(groups, shapes, strict=True)]
+            [_attend(*group, s[0], self.heads) for group, s in zip(groups, shapes, strict=True)]
         )
         mixed = self.mix_norm(askers + self.mix(attended))
         output: Tensor = self.out_norm(mixed + self.narrow(functional.gelu(self.widen(mixed))))
@@ -66,10 +65,10 @@ class Layer(nn.Module):
         self.widen.bias = nn.Parameter(self.widen.bias[kept])
 
 
-def _attend(query: Tensor, key: Tensor, value: Tensor, rows: int) -> Tensor:
+def _attend(query: Tensor, key: Tensor, value: Tensor, rows: int, heads: int) -> Tensor:
     width = query.shape[-1]
     query, key, value = (
-        part.float().view(rows, -1, HEADS, width // HEADS).transpose(1, 2)
+        part.float().view(rows, -1, heads, width // heads).transpose(1, 2)
         for part in (query, key, value)
     )
     attended = functional.scaled_dot_product_attention(query, key, value)
@@ -85,6 +84,7 @@ class Encoder(nn.Module):
         vocabulary: Vocabulary,
         bert: Mapping[str, Tensor],
         exits: Sequence[int],
+        attention_heads: int,
         epsilon: float,
     ) -> None:
         """`exits` are the depths that have a head. Layers past the last are left out."""
@@ -101,7 +101,9 @@ class Encoder(nn.Module):
             + bert["embeddings.token_type_embeddings.weight"][0]
         )
         self.norm = nn.LayerNorm(self.width, epsilon)
-        self.layers = nn.ModuleList(Layer(self.width, epsilon) for _ in range(exits[-1]))
+        self.layers = nn.ModuleList(
+            Layer(self.width, attention_heads, epsilon) for _ in range(exits[-1])
+        )
         self.heads = nn.ModuleList(nn.Linear(self.width, len(LABELS)) for _ in exits)
         loaded = {self.norm: "embeddings.LayerNorm"} | {
             layer.get_submodule(ours): f"encoder.layer.{index}.{theirs}"

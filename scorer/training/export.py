@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 from torch import nn
 
-from scorer.training.encoder import HEADS, Encoder
+from scorer.training.encoder import Encoder
 from scorer.training.finetune import predict, sample_of
 from scorer.wordpieces import Pieces
 from tickertone_core.schemas import LABELS
@@ -104,14 +104,13 @@ class _Graph:
             parts = self.dense(tokens, layer.query, layer.key, layer.value)
         else:
             parts = self.dense(askers, layer.query) + self.dense(tokens, layer.key, layer.value)
-        shape = np.array([0, 0, HEADS, self._width // HEADS])
+        head_width = self._width // layer.heads
+        shape = np.array([0, 0, layer.heads, head_width])
         query, key, value = (
             self.op("Transpose", self.op("Reshape", part, shape), perm=order)
             for part, order in zip(parts, ([0, 2, 1, 3], [0, 2, 3, 1], [0, 2, 1, 3]), strict=True)
         )
-        scores = self.op(
-            "FusedMatMul", query, key, alpha=(self._width // HEADS) ** -0.5, domain=_CONTRIB
-        )
+        scores = self.op("FusedMatMul", query, key, alpha=head_width**-0.5, domain=_CONTRIB)
         heads = self.op("MatMul", self.op("Softmax", scores), value)
         attended = self.op(
             "Reshape", self.op("Transpose", heads, perm=[0, 2, 1, 3]), np.array([0, 0, self._width])

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import ceil
 from pathlib import Path
 
 import polars as pl
@@ -81,7 +82,10 @@ def mixture(
 ) -> pl.DataFrame:
     """`passes` says how many times over each set is shown. Written rows differ each time."""
     written = [
-        hold_out(read_written(seed * 100 + copy))[0] for copy in range(int(passes["written"]))
+        hold_out(read_written(seed * 100 + copy))[0].sample(
+            fraction=min(passes["written"] - copy, 1), seed=seed
+        )
+        for copy in range(ceil(passes["written"]))
     ]
     chosen = pl.concat([sample(rows, passes, seed), *written])
     paired = chosen.filter(pl.col("source").is_in(_PAIRED_SETS))

@@ -3,6 +3,7 @@
 import json
 import logging
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -26,47 +27,85 @@ from tickertone_core.schemas import LABELS
 
 log = logging.getLogger(__name__)
 
-BASE_MODEL = "FacebookAI/roberta-base"
-_LAYERS, _FROZEN_LAYERS = 12, 4
 _POSITIONS = "embeddings.position_embeddings.weight"
 _FIRST_POSITION = 2
 # RoBERTa reads punctuation, and every space counts as a token.
 _STYLE = ((r"#", ""), (r"\s+", " "), (r" ([.,!?:)'])", "$1"), (r"^ | $", ""))
 
-# How many times over each set is shown, in each pass.
-_PASSES = {
-    "own": (1, 2),
-    "banks": (1, 1),
-    "written": (1, 1),
-    "more-banks": (1, 1),
-    "brands": (1, 1),
-    "tickers": (0.7, 0.7),
-    "complaints": (1, 0.3),
-    "apple": (0.7, 0.4),
-    "tweeteval": (0.35, 0.35),
-    "naijasenti": (1, 0.7),
-    "finnews": (1, 1),
-    "pyfin": (1, 1),
-    "sentfin": (0.3, 0.1),
-    "stocktwits": (0.02, 0),
-}
-_PACES = (Pace(5e-5, 3.3e-5, 4), Pace(3.3e-5, 0, 4))
+
+@dataclass(frozen=True)
+class Course:
+    model: str
+    attention_heads: int
+    layers: int
+    frozen_layers: int
+    paces: tuple[Pace, ...]
+    shares: dict[str, tuple[float, ...]]
+    """How many times over each set is shown, at each of those paces."""
+
+
+BASE = Course(
+    "FacebookAI/roberta-base",
+    attention_heads=12,
+    layers=12,
+    frozen_layers=4,
+    paces=(Pace(5e-5, 3.3e-5, 4), Pace(3.3e-5, 0, 4)),
+    shares={
+        "own": (1, 2),
+        "banks": (1, 1),
+        "written": (1, 1),
+        "more-banks": (1, 1),
+        "brands": (1, 1),
+        "tickers": (0.7, 0.7),
+        "complaints": (1, 0.3),
+        "apple": (0.7, 0.4),
+        "tweeteval": (0.35, 0.35),
+        "naijasenti": (1, 0.7),
+        "finnews": (1, 1),
+        "pyfin": (1, 1),
+        "sentfin": (0.3, 0.1),
+        "stocktwits": (0.02, 0),
+    },
+)
+LARGE = Course(
+    "FacebookAI/roberta-large",
+    attention_heads=16,
+    layers=21,  # The top three mostly serve to guess masked words.
+    frozen_layers=10,
+    paces=(Pace(4e-5, 2.6e-5, 4), Pace(2.6e-5, 0, 4)),
+    shares={
+        "own": (1, 2),
+        "banks": (1, 1),
+        "written": (0, 0.4),
+        "more-banks": (1, 0),
+        "brands": (0.7, 0.2),
+        "tickers": (0.4, 0.1),
+        "tweeteval": (0.3, 0.15),
+        "naijasenti": (0.5, 0.3),
+        "finnews": (1, 1),
+        "pyfin": (1, 1),
+        "sentfin": (0.1, 0),
+    },
+)
 
 
 class Teacher:
-    def __init__(self) -> None:
-        base, published = fetch(BASE_MODEL)
+    def __init__(self, course: Course) -> None:
+        self._course = course
+        base, published = fetch(course.model)
         weights = {name.removeprefix("roberta."): value for name, value in published.items()}
         weights[_POSITIONS] = weights[_POSITIONS][_FIRST_POSITION:]
         vocabulary, self._tokenizer = _with_own_tokens(base)
-        self.model = Encoder(vocabulary, weights, exits=(_LAYERS,), epsilon=1e-5)
+        self.model = Encoder(
+            vocabulary, weights, (course.layers,), course.attention_heads, epsilon=1e-5
+        )
         self.model.dropout = 0
-        self.model.freeze(_FROZEN_LAYERS)
+        self.model.freeze(course.frozen_layers)
 
     def study(self, learn: pl.DataFrame, seed: int) -> None:
-        for index, pace in enumerate(_PACES):
+        for index, pace in enumerate(self._course.paces):
             pass_seed = seed + index + 1
-            shares = {name: passes[index] for name, passes in _PASSES.items()}
+            shares = {name: passes[index] for name, passes in self._course.shares.items()}
             rows = mixture(learn, shares, pass_seed)
             log.info("The teacher's pass %d, over %s rows.", index + 1, f"{len(rows):,}")
             fit(self.model, self.encode(rows), against_labels(rows), pace, pass_seed)

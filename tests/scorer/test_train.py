@@ -4,11 +4,13 @@ import polars as pl
 import pytest
 from typer.testing import CliRunner
 
+from scorer.fast import FastScorer
 from scorer.registry import load_scorer
+from scorer.targets import GENRES
 from scorer.training import model_labels
-from scorer.training.augment import splice
-from scorer.training.corpus import SOURCES, hold_out, objective
-from scorer.training.lessons import gather
+from scorer.training.augment import reverse_moves, splice
+from scorer.training.corpus import COLUMNS, SOURCES, hold_out, objective
+from scorer.training.lessons import gather, mixture
 from scorer.training.streams import read_streams
 from scorer.training.written_rows import read_written
 from tickertone.commands.train import app
@@ -143,3 +145,31 @@ def test_a_spliced_post_names_its_own_target_and_is_held_to_no_label():
     named = spliced["text"].str.extract_all(r"Bank\w").list.unique().to_list()
     assert named == [[name] for name in names]
     assert objective(spliced)[0].all()
+
+
+def test_a_reversed_post_swaps_whole_words_and_loses_its_label():
+    texts = ["$ACME Beats estimates, shares up", "$ACME sets update call"]
+    rows = pl.DataFrame({"text": texts, "label": "positive", "source": "finnews"})
+    assert reverse_moves(rows).select("text", "label").rows() == [
+        ("$ACME Misses estimates, shares down", None)
+    ]
+
+
+def test_a_mixture_takes_a_share_of_the_written_rows():
+    whole, half = (len(mixture(COLUMNS.to_frame(), {"written": n}, 0, False)) for n in (1, 0.5))
+    assert half == whole // 2
+
+
+def test_a_headline_is_read_as_news_only_by_a_model_trained_that_way(tmp_path):
+    texts = ["Acme cuts its dividend", "I cut my hair", "Acme cuts jobs https://example.com/a"]
+    posts = pl.DataFrame({"text": texts, "target": None})
+
+    def genres():
+        return [GENRES[index] for index in FastScorer(tmp_path / "m").read(posts)[1]]
+
+    rows = [(f"{label} day {n}", label) for n in "abcdefgh" for label in ("positive", "negative")]
+    train("fast", "--add", write_rows(tmp_path / "own.jsonl", rows), "--out", tmp_path / "m")
+    assert genres() == ["news", "none", "news"]
+    earlier = {key: value for key, value in manifest(tmp_path / "m").items() if key != "chatter"}
+    (tmp_path / "m/model.json").write_text(json.dumps(earlier))
+    assert genres() == ["none", "none", "news"]
