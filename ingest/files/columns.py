@@ -40,6 +40,7 @@ _HINT = (
 # Excel keeps 15 digits and a float 17, and both pad with zeros. A few true ids end so by chance.
 _PADDINGS = {r"^\d{17}0+$": 0.9, r"^\d{15}0{2,}$": 0.2}
 _FEW_IDS = 5
+_FIRST_NUMBERS = [[str(first + n) for n in range(10)] for first in (0, 1)]
 
 log = logging.getLogger(__name__)
 
@@ -82,6 +83,12 @@ class ColumnReader:
         for sheet in SHEET_FORMATS:
             cells = sheet.tidy(cells)
         cells = self._with_exact_ids(cells)
+        if cells["id"].head(len(_FIRST_NUMBERS[0])).to_list() in _FIRST_NUMBERS:
+            log.warning(
+                "The ids in %s look like row numbers, so a post in another file with the same "
+                "number will pass for a copy. If they are, give that column another name.",
+                self._name,
+            )
         text, long_text = pl.col("text"), pl.col("long_text")
         longer = pl.when(long_text.str.len_bytes() > text.str.len_bytes()).then(long_text)
         # pandas writes snscrape's whole user object into one cell.

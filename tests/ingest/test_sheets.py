@@ -164,6 +164,13 @@ def test_rounded_ids_do_not_merge_posts(rounded, caplog):
     assert "rounded ids" in caplog.text
 
 
+@pytest.mark.parametrize(("first", "warned"), [(0, True), (1, True), (500, False)])
+def test_ids_that_number_the_rows_are_pointed_out(first, warned, caplog):
+    rows = [[str(first + n), NOON, "ada", "x"] for n in range(12)]
+    assert posts_of(as_csv([ROWS[0], *rows])).height == 12
+    assert ("row numbers" in caplog.text) == warned
+
+
 def test_true_ids_are_kept_or_recovered():
     true = "1222917345209990000"
     cells = [true, f"'{true}", f'="{true}"', "1.22292E+18"]
