@@ -59,7 +59,7 @@ def fast(data: Data = None, add: Add = None, out: Out = Path("my-fast"), seed: S
 
 @app.command()
 def best(data: Data = None, add: Add = None, out: Out = Path("my-best"), seed: Seed = 0) -> None:
-    """The transformer. Needs the `train` extra, and two hours of two cores for all the sets."""
+    """The transformer. Needs the `train` extra, and four hours of two cores for all the sets."""
     from scorer.training.lessons import gather
     from tickertone_core.errors import UserError
 
