@@ -49,7 +49,7 @@ _BROAD_SETS = {"sentiment140": 0.3, "stocktwits": 1}
 # Each gets a feature of its own in training, which takes up its lopsided labels.
 _LOPSIDED_SETS = ("stocktwits", "stockemotions", "oliveira", "complaints", "pidgin-dsn", "tickers")
 _USUAL_IDF = 7
-# A headline opens with a capital, has no "I", handle or emoji, and ends without a stop.
+# Not a headline: a small first letter, a handle, hashtag, "!" or "I", or a closing stop or emoji.
 _CHATTER = r"^[a-z]|[@#!]|(?i-u:\b(?:i|im|me|my|u|lol)\b)|[.\p{So}]\s*$"
 
 
